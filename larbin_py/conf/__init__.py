@@ -1,0 +1,1 @@
+"""The settings: one table feeds the parser, the check command and the docs."""

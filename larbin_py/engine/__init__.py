@@ -1,0 +1,1 @@
+"""Global, the loop, and one module for each of its phases."""

@@ -1,0 +1,1 @@
+"""What is known, what is queued, and whose turn it is."""

@@ -1,0 +1,1 @@
+"""What to fetch and keep: one policy for each command, on the one engine."""

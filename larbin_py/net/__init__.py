@@ -1,0 +1,1 @@
+"""Sockets, TLS, DNS, proxies and HTTP. Knows nothing of crawling."""

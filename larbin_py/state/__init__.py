@@ -1,0 +1,1 @@
+"""The crawl folder and its database: what survives a crash."""

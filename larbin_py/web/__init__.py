@@ -1,0 +1,1 @@
+"""URLs, links, robots.txt, sitemaps and listings: bytes in, values out, no I/O."""
