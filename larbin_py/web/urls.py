@@ -8,15 +8,14 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from can_ada import URL, parse
+from ada_url import join_url, normalize_url
 
 SCHEMES = ("http://", "https://")
 MAX_URL_LENGTH = 65536
 
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
-_CREDENTIALS = re.compile(r"(?<=//)[^/?#\s]*@")
-_ASCII = "".join(map(chr, range(128)))
+_CREDENTIALS = re.compile(r"^(\s*[A-Za-z]+:[/\\]{1,2})?([^/\\?#]*)@")
 # Python's codec for each WHATWG encoding that it spells otherwise, or knows only in part.
 _CODECS = {
     "shift_jis": "cp932",
@@ -34,41 +33,40 @@ def normalize(text: str) -> str:
     if len(text) > MAX_URL_LENGTH:
         raise ValueError(f"longer than {MAX_URL_LENGTH} characters")
     try:
-        parsed = parse(text)
-    except (ValueError, TypeError):  # TypeError: lone surrogates
+        url = normalize_url(text)
+    except ValueError:
         raise ValueError("not a valid URL") from None
-    url = _serialize(parsed)
     if not url.startswith(SCHEMES):
         raise ValueError("only http and https URLs can be fetched")
-    return url
+    return _trim(url) if "#" in url or "@" in url else url
 
 
 def login_of(text: str) -> str | None:
     """The "user:password" written into a valid absolute URL."""
-    if "@" not in text or not (parsed := parse(text)).has_credentials():
+    if "@" not in text or not (found := _CREDENTIALS.match(normalize_url(text))):
         return None
-    return f"{unquote(parsed.username)}:{unquote(parsed.password)}"
+    user, _, password = found[2].partition(":")
+    return f"{unquote(user)}:{unquote(password)}"
 
 
 def without_login(text: str) -> str:
     """Any text that may be a URL, made fit to show or store."""
-    return _CREDENTIALS.sub("", text, count=1) if "@" in text else text
+    return _CREDENTIALS.sub(r"\1", text) if "@" in text else text
 
 
 def resolve(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
     """The fetchable URLs among the hrefs of a page in the given encoding."""
-    page = parse(base)
     legacy = encoding not in _UTF8_QUERIES
     urls = []
     for href in hrefs:
         if legacy and not href.isascii():
             href = _encode_query(href, encoding)
         try:
-            url = _serialize(page + href)
+            url = join_url(base, href)
         except ValueError:
             continue
         if url.startswith(SCHEMES):
-            urls.append(url)
+            urls.append(_trim(url) if "#" in url or "@" in url else url)
     return urls
 
 
@@ -90,7 +88,8 @@ def host_of(url: str) -> str:
 
 
 def port_of(url: str) -> int:
-    return int(parse(url).port or (443 if url.startswith("https") else 80))
+    port = origin_of(url).rpartition(":")[2]
+    return int(port) if port.isdigit() else 443 if url.startswith("https") else 80
 
 
 def fold_escapes(text: str) -> str:
@@ -103,12 +102,8 @@ def _fold_escape(escape: re.Match[str]) -> str:
     return character if _UNRESERVED.match(character) else escape[0].upper()
 
 
-def _serialize(parsed: URL) -> str:
-    url = parsed.href
-    if "@" in url and parsed.has_credentials():
-        parsed.username = parsed.password = ""
-        url = parsed.href
-    return url.partition("#")[0] if "#" in url else url
+def _trim(url: str) -> str:
+    return without_login(url.partition("#")[0])
 
 
 def _encode_query(href: str, encoding: str) -> str:
@@ -118,7 +113,7 @@ def _encode_query(href: str, encoding: str) -> str:
     pieces = []
     for character in query:
         try:
-            pieces.append(character if character in _ASCII else quote(character.encode(codec)))
+            pieces.append(character if character.isascii() else quote(character.encode(codec)))
         except UnicodeEncodeError:
             pieces.append(f"%26%23{ord(character)}%3B")
     return path + mark + "".join(pieces)
