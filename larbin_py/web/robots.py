@@ -35,8 +35,9 @@ _DOTTED_VERSION = re.compile(r"[_-]v?[0-9]++\.[0-9]")
 _BROWSER_PARTS = re.compile(
     r"\([^()]*\)|\b(?:mozilla|applewebkit|gecko|chrome|firefox|version|mobile|safari)\b\S*"
 )
-# Where a pattern is not literal text. A byte that was not UTF-8 may stand for any such byte.
-_GAP = re.compile(r"[$\ufffd]|%0[Aa]")
+# What the index takes as "*" and leaves to protego: anchors, and text with no one spelling in bytes.
+_GAP = re.compile(r"[$\ufffd]|%0[Aa]|%(?![0-9A-Fa-f]{2})")
+_STARS = re.compile(r"\*\*+")
 _DOLLAR = re.compile(r"\$|%24")
 _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 
@@ -167,8 +168,9 @@ def _gaps(pattern: str) -> int:
 
 def _parse_rule(pattern: str) -> Protego:
     anchor = "$" if pattern.endswith("$") else ""
+    pattern = _hide_dollars(_STARS.sub("*", pattern.removesuffix(anchor)))
     # protego would end the line at a form feed, U+2028 and the like.
-    escaped = quote(_hide_dollars(pattern.removesuffix(anchor)), safe="/%*=", errors="replace")
+    escaped = quote(pattern, safe="/%*=", errors="replace")
     return Protego.parse(f"User-agent: *\nDisallow: {escaped}{anchor}")
 
 

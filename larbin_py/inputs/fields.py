@@ -1,0 +1,169 @@
+"""The values that a line of input may hold: URL or host name, priority, depth and tag."""
+
+import re
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
+
+from larbin_py.inputs.seed import Rejected, Seed
+from larbin_py.web.urls import MAX_URL_LENGTH, login_of, normalize, origin_of, without_login
+
+MAX_NUMBER = 2**31 - 1  # of a priority or depth
+MAX_TAG_LENGTH = 1000
+NOT_A_URL = "not a URL or host name"
+
+_MAX_SHOWN = 200
+
+# Most input is in normal form already, and seeing that is several times quicker than parsing it.
+# These patterns may miss a normal URL, but must match no other.
+_LABEL = r"(?!xn--)[a-z0-9-]{1,63}+\."
+_NAME = rf"(?:{_LABEL}){{1,8}}+[a-z]{{2,63}}+"
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_PORT = r":(?!80/|443/)(?:[1-5][0-9]{4}|[1-9][0-9]{0,3})"
+_SEGMENT = r"/(?!\.|%2[eE])[A-Za-z0-9._~!$&'()*+,;=:@%-]{0,500}+"
+_QUERY = r"\?[A-Za-z0-9._~!$&()*+,;=:@%/?-]{0,4000}+"
+is_normal_url = re.compile(
+    rf"https?://(?:{_NAME}|(?:{_OCTET}\.){{3}}{_OCTET})(?:{_PORT})?(?:{_SEGMENT}){{1,50}}+(?:{_QUERY})?"
+).fullmatch
+is_normal_host = re.compile(_NAME).fullmatch
+
+_WEB_SCHEME = re.compile(r"https?:", re.IGNORECASE)
+_OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+-]*+:/|(?:mailto|tel|sip|xmpp|data|javascript|urn):", re.IGNORECASE)
+_BARE = re.compile(
+    r"(?:[^\s/?#@:,;]++:[^\s/?#]*@)?(?P<host>\[[0-9A-Fa-f:.]++\]|[^\s/?#@:,;|]++)"
+    r"(?::(?P<port>[0-9]{1,5}))?(?:[/?#]|\Z)"
+)
+# The URL standard lets a host hold commas, quotes and the like. Here they mean a misread row.
+_SOUND_ORIGIN = re.compile(r"https?://(?:\[.*\]|(?:[a-z0-9_-]{1,63}+\.?)++)(?::[0-9]+)?")
+_TOP_LEVEL = re.compile(r"\.(?:[a-z]{2,}|xn--[a-z0-9-]+)\.?\Z")
+_SECOND_URL = re.compile(r"\s\W?https?://", re.IGNORECASE)
+_UNREADABLE = re.compile("[\ufffd\ud800-\udfff]")
+_CONTROL = re.compile("[\0-\x1f\x7f]")
+_UNFIT_TO_SHOW = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(?:[.,]0{1,2})?")  # spreadsheets write 5 as 5.0
+_SPACE = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
+
+
+def parse_seed(text: str) -> Seed:
+    """One URL, or a bare host name with any port and path. Raises ValueError with the reason."""
+    text = text.strip(_SPACE)
+    if is_normal_url(text):
+        return Seed(text, text)
+    if is_normal_host(text):
+        return Seed(f"https://{text}/", text)
+    if len(text) > MAX_URL_LENGTH:
+        raise ValueError(f"longer than {MAX_URL_LENGTH} characters")
+    absolute = text if _WEB_SCHEME.match(text) else _with_scheme(text)
+    if not text.isprintable() or "\ufffd" in text or " " in text:
+        if _CONTROL.search(text):
+            raise ValueError("the URL holds a control character")
+        if _UNREADABLE.search(text):
+            raise ValueError("the URL is not valid UTF-8")
+        if _SECOND_URL.search(text):
+            raise ValueError("more than one URL")
+    url = normalize(absolute)
+    if len(url) > MAX_URL_LENGTH:
+        raise ValueError(f"longer than {MAX_URL_LENGTH} characters once escaped")
+    if not _SOUND_ORIGIN.fullmatch(origin_of(url)):
+        raise ValueError("not a valid host name")
+    login = login_of(absolute)
+    if login is None:
+        return Seed(url, text)
+    given = without_login(text)
+    return Seed(url, url if given == text else given, login=login)
+
+
+def has_scheme(text: str) -> bool:
+    return _WEB_SCHEME.match(text) is not None
+
+
+def _with_scheme(text: str) -> str:
+    if _OTHER_SCHEME.match(text):
+        raise ValueError("only http and https URLs can be fetched")
+    if text.count(":") > 1 and "%" not in text:
+        with suppress(ValueError):
+            return f"http://[{IPv6Address(text)}]"
+    if not (bare := _BARE.match(text)) or not ("." in text or ":" in text or "localhost" in text.lower()):
+        raise ValueError(NOT_A_URL)
+    host, port = bare["host"].lower(), bare["port"]
+    if host.startswith("[") or host == "localhost":
+        is_local = True
+    elif _TOP_LEVEL.search(host if host.isascii() else _ascii_name(host)):
+        is_local = False
+    elif _is_ipv4(host):
+        is_local = True
+    elif port and host[0].isalpha():  # "intranet:8080", but not "12:30"
+        is_local = False
+    else:
+        raise ValueError(NOT_A_URL)
+    is_secure = int(port) == 443 if port else not is_local
+    return ("https://" if is_secure else "http://") + text
+
+
+def _ascii_name(host: str) -> str:
+    try:
+        return origin_of(normalize("http://" + host))
+    except ValueError:
+        raise ValueError(NOT_A_URL) from None
+
+
+def _is_ipv4(host: str) -> bool:
+    """Only in full: to a URL parser, "1.5" is an address too."""
+    try:
+        IPv4Address(host)
+    except ValueError:
+        return False
+    return True
+
+
+def with_options(seed: Seed, priority: object, depth: object, tag: object) -> Seed:
+    """The seed with values from table cells or JSON, where None and "" mean unset. Raises ValueError."""
+    return Seed(
+        seed.url,
+        seed.given,
+        _number("priority", priority, -MAX_NUMBER) or 0,
+        _number("depth", depth, 0),
+        _tag(tag),
+        login=seed.login,
+    )
+
+
+def _number(name: str, value: object, lowest: int) -> int | None:
+    if value is None or not (text := str(value).strip(_SPACE)):
+        return None
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    if whole and lowest <= (number := int(whole[1])) <= MAX_NUMBER:
+        return number
+    raise ValueError(f"{name} must be a whole number from {lowest} to {MAX_NUMBER}, not {_shown(text)[:40]}")
+
+
+def _tag(value: object) -> str | None:
+    if value is None:
+        return None
+    if type(value) not in (str, int, float):
+        raise ValueError("the tag must be text or a number")
+    tag = str(value).strip(_SPACE)
+    if len(tag) > MAX_TAG_LENGTH:
+        raise ValueError(f"the tag is longer than {MAX_TAG_LENGTH} characters")
+    if "\0" in tag:
+        raise ValueError("the tag holds a NUL character")
+    if not tag.isascii() and _UNREADABLE.search(tag):
+        raise ValueError("the tag is not valid UTF-8")
+    return tag or None
+
+
+def rejection(line: int, text: str, reason: object) -> Rejected:
+    return Rejected(line, _shown(text), str(reason))
+
+
+def _shown(text: str) -> str:
+    """Bad text cannot be parsed for credentials, so all that might be some is left out."""
+    text = text.strip(_SPACE)
+    if (at := text.rfind("@")) >= 0:
+        slashes = text.find("//", 0, at)
+        if slashes >= 0 and "@" not in text[:slashes]:
+            text = text[: slashes + 2] + text[at + 1 :]
+        elif ":" in text[:at]:
+            text = text[at + 1 :]
+    if len(text) > _MAX_SHOWN:
+        text = text[: _MAX_SHOWN - 1] + "…"
+    return text if text.isprintable() else _UNFIT_TO_SHOW.sub(" ", text)
