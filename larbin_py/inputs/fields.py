@@ -34,12 +34,14 @@ _BARE = re.compile(
 )
 # The URL standard lets a host hold commas, quotes and the like. Here they mean a misread row.
 _SOUND_ORIGIN = re.compile(r"https?://(?:\[.*\]|(?:[a-z0-9_-]{1,63}+\.?)++)(?::[0-9]+)?")
+_LONG_AUTHORITY = re.compile(r"(?:https?:[/\\]*+)?(?:[^/?#]*@)?+[^/?#]{300}", re.IGNORECASE)
 _TOP_LEVEL = re.compile(r"\.(?:[a-z]{2,}|xn--[a-z0-9-]+)\.?\Z")
 _SECOND_URL = re.compile(r"\s\W?https?://", re.IGNORECASE)
 _UNREADABLE = re.compile("[\ufffd\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x1f\x7f]")
 _UNFIT_TO_SHOW = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(?:[.,]0{1,2})?")  # spreadsheets write 5 as 5.0
+# Spreadsheets write 5 as 5.0 or 5E+00. In 1.200 or 1,000 the mark may mean either of two things.
+_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(?:[.,]0{1,2}|(?:\.[0-9]+)?[eE][+-]?[0-9]{1,2})?")
 _SPACE = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 
 
@@ -48,10 +50,14 @@ def parse_seed(text: str) -> Seed:
     text = text.strip(_SPACE)
     if is_normal_url(text):
         return Seed(text, text)
+    if text.count("/") == 2 and is_normal_url(url := text + "/"):
+        return Seed(url, text)
     if is_normal_host(text):
         return Seed(f"https://{text}/", text)
     if len(text) > MAX_URL_LENGTH:
         raise ValueError(f"longer than {MAX_URL_LENGTH} characters")
+    if not text.isascii() and _LONG_AUTHORITY.match(text):  # Punycode takes quadratic time
+        raise ValueError("not a valid host name")
     absolute = text if _WEB_SCHEME.match(text) else _with_scheme(text)
     if not text.isprintable() or "\ufffd" in text or " " in text:
         if _CONTROL.search(text):
@@ -130,9 +136,10 @@ def with_options(seed: Seed, priority: object, depth: object, tag: object) -> Se
 def _number(name: str, value: object, lowest: int) -> int | None:
     if value is None or not (text := str(value).strip(_SPACE)):
         return None
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    if whole and lowest <= (number := int(whole[1])) <= MAX_NUMBER:
-        return number
+    if _NUMBER.fullmatch(text):
+        number = float(text.replace(",", "."))
+        if number.is_integer() and lowest <= number <= MAX_NUMBER:
+            return int(number)
     raise ValueError(f"{name} must be a whole number from {lowest} to {MAX_NUMBER}, not {_shown(text)[:40]}")
 
 

@@ -28,6 +28,8 @@ _BINARY = re.compile("[\0-\x08\x0e-\x19]")
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t])"?[,;| \t]*', re.IGNORECASE)
 _TRAILING_COMMENT = re.compile(r"\s#")
 _JSON_ARRAY = re.compile(r'\[\s*+(?:["{]|\Z)')
+_URL_WITH_PATH = re.compile(r"[A-Za-z]+://[^,;|/]*+/")
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]{3,6}[!?])[,;|\t]")
 _SEED_DEFAULTS = Seed("", "")[2:]
 
 
@@ -150,7 +152,7 @@ class LineReader:
 
     def _is_comment(self, line: str) -> bool:
         line = line.lstrip()
-        if not line.startswith("#"):
+        if not line.startswith("#") or _SPREADSHEET_ERROR.match(line):
             return False
         # "#" may also name, or begin a cell in, a column of row numbers.
         if (layout := self._state.layout) and layout.url and layout.header_rank is not None:
@@ -182,7 +184,8 @@ class LineReader:
         try:
             return parse_seed(text)
         except ValueError:
-            if row := headerless_row(line, DELIMITERS):
+            # A comma within a bad URL is still part of it.
+            if row := headerless_row(line, "\t" if _URL_WITH_PATH.match(text) else DELIMITERS):
                 return self._first_row_sets_layout(*row)
             raise
 

@@ -105,16 +105,17 @@ def _url_column(names: list[str], loosely: bool) -> tuple[int, int] | None:
 def headerless_row(line: str, delimiters: str) -> tuple[Seed, Layout] | None:
     """The one cell that is a URL, or else the one that is a host name. Raises ValueError for several."""
     for delimiter, cells in _splits(line, delimiters):
-        seeds = {}
-        for index, cell in enumerate(cells[:_MAX_COLUMNS_SEARCHED]):
+        searched = list(enumerate(cells[:_MAX_COLUMNS_SEARCHED]))
+        candidates = [(index, cell) for index, cell in searched if "://" in cell]
+        seeds = []
+        for index, cell in candidates or searched:
             if "." in cell or ":" in cell:
                 with suppress(ValueError):
-                    seeds[index] = parse_seed(cell)
-        columns = [index for index, seed in seeds.items() if has_scheme(seed.given)] or list(seeds)
-        if len(columns) > 1:
+                    seeds.append((parse_seed(cell), Layout(delimiter, len(cells), index)))
+        if len(seeds) > 1:
             raise ValueError('more than one URL: add a header that names one column "url"')
-        if columns:
-            return seeds[columns[0]], Layout(delimiter, len(cells), columns[0])
+        if seeds:
+            return seeds[0]
     return None
 
 

@@ -18,6 +18,7 @@ _MAX_DEPTH = 200
 _MAX_NAMES = 5000
 _MAX_TOKEN_SIZE = 1024 * 1024
 
+_MAX_JOINED_SIZE = 2048
 _XML_SLICE = 16 * 1024
 _LINES_A_STEP = 8000
 # For each root element: the element that lists one URL, and its children that may hold it, best first.
@@ -236,8 +237,8 @@ class XmlSitemap:
 
 
 def _absolute(base: str | None, url: str) -> str:
-    # A long base, joined to each of a slice's URLs, would multiply the work.
-    if base and len(base) <= 2048:
+    # A long base would multiply the work of a slice, and a long host name takes quadratic time.
+    if base and len(f"{base}{url}".encode()) <= _MAX_JOINED_SIZE:
         with suppress(ValueError):
             return join_url(base, url)
     return url

@@ -12,6 +12,8 @@ from larbin_py.web.urls import normalize
     ("text", "url"),
     [
         ("HTTP://A.test:80/x/../y#z", "http://a.test/y"),
+        ("https://a.test", "https://a.test/"),
+        ("https://a.test/b?c", "https://a.test/b?c"),
         ("http://intranet", "http://intranet/"),
         ("https://a.test/a b", "https://a.test/a%20b"),
         ("example.org", "https://example.org/"),
@@ -43,6 +45,7 @@ def test_urls_and_hosts(text, url):
         ("http://", "not a valid URL"),
         ("a.test:99999", "not a valid URL"),
         ("http://a.test,5", "not a valid host"),
+        pytest.param("é" * 400 + ".test", "not a valid host", id="long host"),
         ("http://a..test/", "not a valid host"),
         ("http://a.test/ http://b.test/", "more than one"),
         ("http://a.test/\0", "control character"),
@@ -91,6 +94,8 @@ def test_the_shortcuts_agree_with_the_parser():
         if is_normal_url(url):
             hits += 1
             assert normalize(url) == url
+        if is_normal_url(url + "/"):
+            assert parse_seed(url).url == normalize(url)
         if is_normal_host(host):
             assert normalize("https://" + host) == f"https://{host}/"
     assert hits > 500

@@ -36,6 +36,7 @@ SAME_TWO_URLS = {
     "quoted list": f'"{A}"\n"https:\\/\\/b.test\\/"\n',
     "tranco": "1,a.test\n2,b.test\n",
     "headerless, URL first": f"https://a.test;7\n{B};8\n",
+    "spreadsheet errors": "#DIV/0!,a.test\n#1,c.test\n#N/A,b.test\n",
     "headerless tabs": f"{A}\tThe first\n{B}\tThe second\n",
     "headerless quoted": f'"{A}","one, two"\n"{B}",x\n',
     "csv": f'name,URL\n"Smith, ""J""",{A}\n,,\n\n"two\nlines",{B}\n',
@@ -66,7 +67,7 @@ def test_a_url_with_separators_stays_whole():
 
 def test_options():
     expected = [Seed(A, A, -5, 0, "né"), Seed(B, "b.test", login="bob:pw"), Seed(C, C, 2, None, "7")]
-    assert read(f"Tag,Depth,url,PRIORITY\nné,0,{A},-5\n,,bob:pw@b.test\n7,,{C},2.0") == (expected, [])
+    assert read(f"Tag,Depth,url,PRIORITY\nné,0,{A},-5E+00\n,,bob:pw@b.test\n7,,{C},2.0") == (expected, [])
     assert read(
         f'{{"url": "{A}", "priority": -5, "depth": 0, "tag": "né"}}\n'
         f'{{"url": "bob:pw@b.test", "depth": null}}\n{{"url": "{C}", "priority": "2", "tag": 7}}'
@@ -78,6 +79,9 @@ def test_options():
     [
         ("not a url", "not a URL"),
         ("<b>", "not a URL"),
+        ("ftp://c.test/a,b.txt", "only http"),
+        ("https://c.test/a,b\x01", "control character"),
+        ("report.pdf,http://", "not a URL"),
         ("a.test,b.test", "more than one URL"),
         ('["a.test"]', "JSON array"),
         ('{"url": "a.test"', "not a JSON object"),
