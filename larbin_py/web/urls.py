@@ -14,7 +14,10 @@ SCHEMES = ("http://", "https://")
 MAX_URL_LENGTH = 65536
 
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_ASCII = bytes(range(128))
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+# Encoding an international name takes time that grows with the square of its length.
+_ENDLESS_HOST = re.compile(r"[\x00- ]*(?:[A-Za-z\t\r\n]+:[/\\\t\r\n]*|[/\\\t\r\n]{2,})[^/\\?#]{1000}")
 _CREDENTIALS = re.compile(r"^(\s*[A-Za-z]+:[/\\]{1,2})?([^/\\?#]*)@")
 # Python's codec for each WHATWG encoding that it spells otherwise, or knows only in part.
 _CODECS = {
@@ -59,6 +62,8 @@ def resolve(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[st
     legacy = encoding not in _UTF8_QUERIES
     urls = []
     for href in hrefs:
+        if len(href) > 1000 and _ENDLESS_HOST.match(href):
+            continue
         if legacy and not href.isascii():
             href = _encode_query(href, encoding)
         try:
@@ -68,6 +73,12 @@ def resolve(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[st
         if url.startswith(SCHEMES):
             urls.append(_trim(url) if "#" in url or "@" in url else url)
     return urls
+
+
+def redirect_target(url: str, locations: list[bytes]) -> str | None:
+    """Where the Location headers of a reply lead. Bytes outside ASCII go back as they came."""
+    hrefs = [quote(location, _ASCII) for location in locations[:1] if location]
+    return next(iter(resolve(url, hrefs)), None)
 
 
 def origin_of(url: str) -> str:

@@ -1,0 +1,3 @@
+from larbin_py.cli.main import main
+
+main()

@@ -1,0 +1,157 @@
+"""Commands that act on a running crawl."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from larbin_py.cli.options import crawl_options, find_folder, say
+
+if TYPE_CHECKING:
+    from larbin_py.status.control_line import ControlLine
+
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _line(folder: Path | None, conf: Path | None) -> "ControlLine":
+    from larbin_py.status.control_line import ControlLine
+
+    return ControlLine(find_folder(folder, conf).control_socket)
+
+
+def _print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=2))
+
+
+def _print_facts(facts: list[Any]) -> None:
+    width = max((len(name) for name, _ in facts), default=0)
+    for name, value in facts:
+        say(f"  {name:{width}}  {value}")
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@crawl_options
+@click.option(
+    "--priority", type=click.IntRange(-(2**31) + 1, 2**31 - 1), metavar="N", help="Higher goes first."
+)
+@click.option("--depth", type=click.IntRange(0, 2**31 - 1), metavar="N", help="Levels of links to follow.")
+@click.option("--tag", help="A label for crawl.jsonl.")
+@click.option("--again", is_flag=True, help="Fetch URLs that were fetched before, too.")
+def feed(
+    sources: tuple[str, ...], folder: Path | None, conf: Path | None, again: bool, **defaults: Any
+) -> None:
+    """Add URLs, files of URLs or - to the running crawl.
+
+    It returns once they are safe on disk. The options apply where a line does not say otherwise.
+    """
+    from larbin_py.cli.feeding import feed_sources
+
+    if feed_sources(_line(folder, conf), sources, defaults | {"again": again}):
+        raise SystemExit(1)
+
+
+@click.command()
+@crawl_options
+@_json_option
+def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
+    """Show how the running crawl is doing."""
+    from larbin_py.text import show_duration, show_size
+
+    figures = _line(folder, conf).ask("status")
+    if as_json:
+        _print_json(figures)
+        return
+    sockets, limit = figures["sockets"], figures["limited_by"]
+    say(
+        f"{figures['state']}: larbin {figures['job']} in {figures['folder']}, for {show_duration(figures['uptime_s'])}"
+    )
+    if summary := figures.get("summary"):
+        say(f"  {summary}")
+        return
+    outcomes = sorted(figures["outcomes"].items(), key=lambda item: -item[1])
+    facts = [
+        (
+            "Pages",
+            f"{figures['pages']:,} ({figures['pages_per_s']:,.1f}/s, {show_size(figures['bytes_per_s'])}/s)",
+        ),
+        ("Queued", f"{figures['queued']:,}"),
+        ("Outcomes", ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes) or "none yet"),
+        ("Hosts", f"{figures['hosts']['known']:,}"),
+        ("Sockets", f"{sockets['active']:,} of {sockets['limit']:,} in use"),
+        (
+            "Memory",
+            f"{show_size(figures['memory_bytes'])}, with {show_size(figures['disk_free_bytes'])} of disk free",
+        ),
+        (
+            "Limited by",
+            f"{limit['what']}. {limit['text']}" + (f" See {limit['key']}." if limit["key"] else ""),
+        ),
+    ]
+    for node in figures.get("nodes", ()):
+        facts.append(
+            (
+                "Node",
+                f"{node['name']}: {node['state']}, {node['pages']:,} pages, {node['partitions']} partitions",
+            )
+        )
+    _print_facts(facts)
+
+
+@click.command()
+@click.argument("url")
+@crawl_options
+@_json_option
+def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None:
+    """Tell what became of a URL, also when the crawl is not running."""
+    from larbin_py.status.control_line import NotRunning
+
+    try:
+        story = _line(folder, conf).ask("why", url=url)
+    except NotRunning:
+        from larbin_py.jobs.stored import story_from_disk
+
+        story = story_from_disk(find_folder(folder, conf), url)
+    if as_json:
+        _print_json(story)
+        return
+    say(story["url"])
+    say(f"{story['state']}{' (' + story['outcome'] + ')' if story['outcome'] else ''}: {story['summary']}")
+    chain = story["chain"][:-1]
+    _print_facts(
+        story["facts"] + [("" if step else "Found through", link) for step, link in enumerate(chain)]
+    )
+
+
+@click.command()
+@crawl_options
+def pause(folder: Path | None, conf: Path | None) -> None:
+    """Start no more requests until `resume`."""
+    _line(folder, conf).ask("pause")
+    say("paused")
+
+
+@click.command()
+@crawl_options
+def resume(folder: Path | None, conf: Path | None) -> None:
+    """Go on after `pause`."""
+    _line(folder, conf).ask("resume")
+    say("resumed")
+
+
+@click.command()
+@crawl_options
+def reload(folder: Path | None, conf: Path | None) -> None:
+    """Read the conf again. A bad one leaves the old in force."""
+    say(_line(folder, conf).ask("reload"))
+
+
+@click.command()
+@crawl_options
+def stop(folder: Path | None, conf: Path | None) -> None:
+    """Stop the crawl cleanly, and wait until it has."""
+    _line(folder, conf).ask("stop")
+    find_folder(folder, conf).wait_until_released()
+    say("stopped")

@@ -1,0 +1,123 @@
+"""The daemon, and the commands around its conf."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from larbin_py.cli.options import folder_option, job_options, make_call, say, scratch_option, set_option
+from larbin_py.errors import UsageError
+
+if TYPE_CHECKING:
+    from larbin_py.conf.settings import Settings
+    from larbin_py.jobs.call import Call
+
+_DEFAULT_CONF = Path("larbin.conf")
+
+
+def _daemon_call(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> "Call":
+    if not conf and _DEFAULT_CONF.exists():
+        conf = _DEFAULT_CONF
+    if not (conf or pieces or folder or Path("state/version").exists()):
+        raise UsageError(
+            "there is no larbin.conf here. Name one with -c FILE, try `larbin demo`, or see --help"
+        )
+    return make_call("run", conf, folder, pieces)
+
+
+def _warnings(settings: "Settings") -> list[str]:
+    warnings = []
+    if not settings.contact:
+        warnings.append("From is not set, so site owners cannot reach you. Add: From you@example.org")
+    if settings.specific_search and not settings.specific_set:
+        warnings.append("specificSearch is set but specificSet is empty, so nothing will be stored")
+    return warnings
+
+
+@click.command()
+@job_options
+@scratch_option
+@click.option(
+    "--reload", is_flag=True, hidden=True, expose_value=False
+)  # Larbin's flag for what we always do
+@click.option("--detach", is_flag=True, help="Go into the background once the daemon is up.")
+@click.option(
+    "--nodes", type=click.IntRange(1, 256), metavar="N", help="Run N nodes of a cluster, each in DIR/node-K."
+)
+def run(
+    conf: Path | None,
+    folder: Path | None,
+    pieces: tuple[str, ...],
+    scratch: bool,
+    detach: bool,
+    nodes: int | None,
+) -> None:
+    """Run the daemon by a larbin.conf. It always resumes."""
+    call = _daemon_call(conf, folder, pieces)
+    if nodes:
+        from larbin_py.cli.nodes import supervise
+
+        supervise(call, nodes, scratch=scratch, detach=detach)
+    else:
+        _run_daemon(call, scratch=scratch, detach=detach)
+
+
+def _run_daemon(call: "Call", *, scratch: bool, detach: bool) -> None:
+    import logging
+
+    from larbin_py.cli.detach import detach as go_into_background
+    from larbin_py.cli.running import running
+    from larbin_py.cli.terminal import summary_line
+    from larbin_py.conf.parser import quote
+    from larbin_py.engine.job import Job
+
+    log, settings = logging.getLogger(__name__), call.settings()
+    if detach and not settings.log_file:
+        call.pieces.append(f"logFile {quote(settings.crawl_dir / 'larbin.log')}")
+        settings = call.settings()
+    ready = go_into_background() if detach else None
+    try:
+        with running(call, Job(), settings, scratch=scratch, daemon=True) as session:
+            figures = session.controls.figures()
+            log.info("crawling in %s, with %s URLs queued", figures["folder"], f"{figures['queued']:,}")
+            for warning in _warnings(settings):
+                log.warning("%s", warning)
+            if ready:
+                say(f"larbin is running as process {figures['pid']}, logging to {settings.log_file}")
+                if session.page_url:
+                    say(f"status page: {session.page_url}")
+                ready()
+            session.run()
+            last_words = summary_line(session.controls.figures()).partition(" |")[0]
+    except Exception as error:
+        if settings.log_file:  # standard error may be gone
+            log.error("%s", error, exc_info=not hasattr(error, "exit_status"))
+        raise
+    log.info("ended because %s: %s", session.g.ending, last_words)
+
+
+@click.command()
+@job_options
+def check(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> None:
+    """Validate a conf and print the settings in effect."""
+    from larbin_py.conf.show import conf_lines
+    from larbin_py.engine.job import Job
+    from larbin_py.engine.rules import Rules
+    from larbin_py.state.folder import CrawlFolder
+
+    settings = _daemon_call(conf, folder, pieces).settings()
+    Rules(settings, Job(), CrawlFolder(settings.crawl_dir))
+    for line in conf_lines(settings):
+        say(line)
+    for warning in _warnings(settings):
+        say(f"warning: {warning}", err=True)
+
+
+@click.command()
+@folder_option
+@set_option
+def demo(folder: Path | None, pieces: tuple[str, ...]) -> None:
+    """Crawl a small generated web on loopback, with the status page."""
+    from larbin_py.cli.demo import run_demo
+
+    run_demo(folder, pieces)

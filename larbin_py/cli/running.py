@@ -1,0 +1,72 @@
+"""Runs a job as this process's whole purpose: signals, logs and progress around its session."""
+
+import contextlib
+import gc
+import logging
+import signal
+from collections.abc import Callable, Iterator
+
+from larbin_py.cli import terminal
+from larbin_py.conf.settings import Settings
+from larbin_py.engine.cron import every
+from larbin_py.engine.job import Job
+from larbin_py.errors import LarbinError
+from larbin_py.jobs.call import Call
+from larbin_py.jobs.session import Session, open_session
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def running(
+    call: Call,
+    job: Job,
+    settings: Settings,
+    *,
+    scratch: bool = False,
+    resume: bool = False,
+    quiet: bool = False,
+    daemon: bool = False,
+) -> Iterator[Session]:
+    """The caller runs the session. If it gave up, this raises LarbinError once all is saved."""
+    terminal.start_logging(settings.log_file, settings.log_size, daemon=daemon, quiet=quiet)
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or daemon or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: signals.append(number))  # the loop acts on it
+    live = terminal.is_live() and not quiet
+    with open_session(call, job, settings, scratch=scratch, resume=resume) as session:
+        g = session.g
+        if session.page_url:
+            log.info("status page: %s", session.page_url)
+        every(g, 0.2, _obey(session, signals, daemon=daemon))
+        if live:
+            every(g, 0.25, lambda: _draw(session, bar=not daemon))
+        if not live or settings.log_file or settings.print_stats:
+            seconds = 8 if settings.print_stats else 60 if daemon else 10
+            every(g, seconds, lambda: log.info("%s", terminal.summary_line(session.controls.figures())))
+        # The loop makes many short-lived objects and few cycles, so full collections can be rare.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 100)
+        yield session
+    if live:
+        terminal.clear_progress()
+    if g.error or g.disk_trouble:
+        raise LarbinError(g.error or g.disk_trouble)
+
+
+def _draw(session: Session, *, bar: bool) -> None:
+    with contextlib.suppress(OSError):  # the terminal may have gone; that is not the crawl's disk
+        terminal.draw_progress(session.controls.figures(), bar=bar)
+
+
+def _obey(session: Session, signals: list[int], *, daemon: bool) -> Callable[[], None]:
+    def check() -> None:
+        while signals:
+            if (number := signals.pop()) == signal.SIGHUP and daemon:
+                with contextlib.suppress(LarbinError):  # it is logged
+                    session.controls.reload()
+            else:
+                session.g.stop(f"it got {signal.Signals(number).name}")
+
+    return check

@@ -1,0 +1,11 @@
+import click
+
+
+@click.command()
+def retry() -> None:
+    raise NotImplementedError
+
+
+@click.command()
+def recrawl() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""The settings of `larbin rooms`."""
+
+
+class RoomSettings:
+    """Live rooms"""

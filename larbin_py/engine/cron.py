@@ -1,0 +1,107 @@
+"""The phase for all that goes by the clock."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from larbin_py.engine.checkpoint import checkpoint
+from larbin_py.engine.core import Global
+from larbin_py.engine.recovery import check_disk
+from larbin_py.engine.requeue import recrawl_by_age
+
+log = logging.getLogger(__name__)
+MAX_HOLD_SECONDS = 60  # in a job that ends by itself
+
+
+def cron(g: Global) -> None:
+    g.poller.run_timers()
+    store = g.store
+    if g.disk_trouble:
+        return
+    for chores in (store.large_pages, store.chores, store.indexing):
+        if chores.waiting:
+            chores.advance()
+            g.busy = True
+    if not g.ending and (why := _reason_to_end(g)):
+        g.ending, g.finished = why, True
+        if g.settings.keep_serving:
+            log.info("the crawl has ended (%s); the status page stays up until it is stopped", why)
+            store.warc.seal()
+        else:
+            g.running = False
+
+
+def start_timers(g: Global) -> None:
+    every(g, 0.25, g.pool.sweep)
+    every(g, 1, lambda: check_disk(g))
+    every(g, 1, lambda: checkpoint(g))
+    every(g, 1, lambda: _watch_input_folder(g))
+    every(g, 1, lambda: _bound_holds(g))
+    every(g, 1, lambda: _record_rates(g))
+    every(g, 1, lambda: recrawl_by_age(g))
+    every(g, 10, _dns_alarm(g))
+    _watch_input_folder(g)
+    _record_rates(g)
+
+
+def every(g: Global, seconds: float, action: Callable[[], object]) -> None:
+    def repeat() -> None:
+        g.poller.after(seconds, repeat)  # first, so that a failed write does not end the series
+        action()
+
+    g.poller.after(seconds, repeat)
+
+
+def _reason_to_end(g: Global) -> str:
+    settings, store = g.settings, g.store
+    if settings.limit_page and store.counters.outcomes["success"] >= settings.limit_page:
+        return "limitPage is reached"
+    if settings.limit_time and g.poller.now - g.started >= settings.limit_time * 60:
+        return "limitTime is reached"
+    if settings.limit_bytes and store.counters.events["received"] >= settings.limit_bytes:
+        return "limitBytes is reached"
+    if (
+        settings.exit_at_end
+        and not g.pool.active
+        and not g.busy
+        and g.feeder.exhausted
+        and store.frontier.settled()
+    ):
+        return "nothing is left to fetch"
+    return ""
+
+
+def _watch_input_folder(g: Global) -> None:
+    if g.settings.input_dir and not g.rolled_back:
+        try:
+            g.feeder.watch(g.settings.input_dir)
+        except OSError as error:
+            g.warn_once(f"cannot read {g.settings.input_dir}: {error.strerror}")
+
+
+def _bound_holds(g: Global) -> None:
+    holds = [(watch.down_since, f"{watch.what} is down") for watch in (g.network_watch, g.resolver_watch)]
+    for since, what in [*holds, (g.disk_trouble_since, g.disk_trouble)]:
+        if g.settings.exit_at_end and since and g.poller.now - since > MAX_HOLD_SECONDS:
+            g.stop(f"{what}; the queue is intact, so the same command will go on from here", error=True)
+
+
+def _record_rates(g: Global) -> None:
+    g.history.record(g.poller.now, g.store.counters.events["pages"], g.meter.received, time.process_time())
+
+
+def _dns_alarm(g: Global) -> Callable[[], None]:
+    before = 0, 0
+
+    def check() -> None:
+        nonlocal before
+        answered, failed = g.resolver.answered - before[0], g.resolver.failed - before[1]
+        before = g.resolver.answered, g.resolver.failed
+        if failed >= 20 and failed > answered / 4 and not g.resolver_watch.down_since:
+            log.warning(
+                "%d of the last %d DNS queries got no answer; the resolver may need a lower dnsConnexions",
+                failed,
+                failed + answered,
+            )
+
+    return check

@@ -1,0 +1,68 @@
+"""The phase that brings the operator's URLs into the frontier."""
+
+from larbin_py.engine.core import Global
+from larbin_py.engine.discover import record_refusals
+from larbin_py.engine.requeue import queue_again
+from larbin_py.frontier.entry import PAGE, SITEMAP, Candidate
+from larbin_py.inputs.arguments import TYPED
+from larbin_py.inputs.seed import Batch, Seed
+from larbin_py.inputs.sources import Values
+from larbin_py.text import printable
+from larbin_py.web.urls import origin_of
+
+# Several times the slice that sockets get: URLs that are not loaded yet cannot be served fairly.
+_SLICE_SECONDS = 0.05
+
+
+def read_input(g: Global) -> None:
+    until = g.poller.now + _SLICE_SECONDS
+    while item := g.feeder.next():
+        name, batch = item
+        g.feeder.count(name, batch, accept(g, batch, typed=name == TYPED))
+        g.busy = True
+        if g.poller.tick() > until:
+            break
+
+
+def add_conf_sources(g: Global) -> None:
+    if typed := [*g.settings.start_urls, *g.job.typed_urls]:
+        g.feeder.add(TYPED, Values(typed))
+    for path in g.settings.input_files:
+        g.feeder.add_file(path)
+
+
+def accept(g: Global, batch: Batch, *, typed: bool = False) -> int:
+    """Offer a batch to the frontier, with no judgement of scope. Returns how many URLs were queued."""
+    seeds, each = batch.seeds, g.job.reports_each_input
+    if each and batch.rejected:
+        lines = [(printable(line.text), 0, 0, -1, 0, PAGE, "", "", "badUrl") for line in batch.rejected]
+        record_refusals(g, lines, None, [line.reason for line in batch.rejected])
+    if not seeds:
+        return 0
+    candidates: list[Candidate] = [
+        (
+            url,
+            0,
+            0,
+            -1 if depth is None else depth,
+            priority,
+            SITEMAP if sitemap else PAGE,
+            tag or "",
+            given if each and given != url else "",
+            "",
+        )
+        for url, given, priority, depth, tag, sitemap, _, _ in seeds
+    ]
+    queued = g.store.frontier.offer(candidates, [seed.given for seed in seeds] if each else None)
+    count = len(queued)
+    for seed in [seed for seed in seeds if seed.login or seed.again]:
+        count += _treat_specially(g, seed, typed=typed)
+    return count
+
+
+def _treat_specially(g: Global, seed: Seed, *, typed: bool) -> bool:
+    if seed.login:
+        g.rules.requests.add_login(origin_of(seed.url), seed.login)
+        if not typed:  # a file is not read again, but what was typed comes with every start
+            g.store.db.execute("REPLACE INTO logins VALUES (?, ?)", (origin_of(seed.url), seed.login))
+    return seed.again and queue_again(g, seed.url)

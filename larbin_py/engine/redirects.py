@@ -1,0 +1,40 @@
+"""Redirects. The entry itself moves on to the target's site, so each hop passes every check."""
+
+from larbin_py.engine.core import Global
+from larbin_py.engine.discover import record_refusals
+from larbin_py.frontier.ledger import keys_of
+from larbin_py.frontier.site import Site
+from larbin_py.net.reply import Reply
+from larbin_py.outputs.result import Result
+from larbin_py.web.traps import without_session
+from larbin_py.web.urls import host_of, redirect_target
+
+REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
+
+
+def plan_redirect(g: Global, site: Site, result: Result, reply: Reply) -> None:
+    """Decide whether the entry goes on, or how it ends."""
+    entry = result.entry
+    if not (target := redirect_target(entry.target, reply.every(b"location"))):
+        result.detail = "it has no Location that can be fetched"
+        return
+    result.redirect = target
+    visited = (*entry.chain, entry.target)
+    # A cookie gate sends us back to where we came from, and then lets us in.
+    if len(visited) > g.settings.max_redirects or (target in visited and not entry.cookies_changed):
+        result.outcome = "redirectLoop"
+        return
+    g.job.redirected(g, entry, target)
+    if refusal := g.rules.scope.redirect_refusal(entry, target):
+        result.outcome, result.detail = refusal, "the redirect's target was not followed"
+        row = (target, entry.link_id, entry.hops, entry.max_hops, 0, entry.kind, "", "", refusal)
+        record_refusals(g, [row], entry.target, log=False)
+        return
+    if site.jar and host_of(target) != site.host:
+        entry.cookies = site.jar.shared_with(host_of(target))
+    *earlier, key = keys_of([without_session(url) for url in (*visited, target)])
+    if g.store.frontier.follow(entry, target, even_if_known=g.job.reports_each_input or key in earlier):
+        result.ends = False
+        entry.cookies_changed &= target not in visited
+    else:
+        result.detail = "the target has its own outcome"

@@ -1,0 +1,154 @@
+"""Queueing URLs that have ended or were refused: retry, recrawl, and changed settings."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from larbin_py.chores import Work
+from larbin_py.engine.core import Global
+from larbin_py.frontier.entry import ALIAS, Entry
+from larbin_py.frontier.seen import HrefCache
+from larbin_py.outcomes import RETRYABLE
+from larbin_py.text import count_of
+from larbin_py.web.domains import in_domains
+from larbin_py.web.urls import host_of
+
+log = logging.getLogger(__name__)
+_IDS_A_STEP = 1000
+RECRAWLED = sorted({"success", "duplicate", "err30X", "forbiddenRobots", "hostBudget"} | RETRYABLE)
+_SCOPE_KEYS = (
+    "depth_in_site no_external_links lock_site domains forbidden_extensions include exclude get_cgi "
+    "specific_search specific_set max_url_length max_repeats"
+)
+# The settings that can lift each outcome. "links" stands for all that were refused before being queued.
+_LIFTED_BY = {
+    "links": _SCOPE_KEYS,
+    "forbiddenAddress": "allow_addresses",
+    "forbiddenRobots": "ignore_robots user_agent",
+    "hostParked": "ignore_robots max_crawl_delay",
+    "hostBudget": "pages_per_host",
+    "badType": "any_type get_image get_requisites specific_search specific_set",
+    "blocked": "",
+    "pace": "wait_duration ip_wait_duration paces ignore_robots",
+}
+
+
+def requeue(
+    g: Global,
+    outcomes: Collection[str],
+    *,
+    before: float,
+    recheck: bool = False,
+    wanted: Callable[[Entry], bool] = lambda entry: True,
+    done: Callable[[int], object] = lambda count: None,
+) -> Work:
+    """Queue this job's URLs that ended before a time with one of the outcomes."""
+    count = 0
+    for after in _id_ranges(g):
+        found = g.store.ledger.ended(after, after + _IDS_A_STEP, list(outcomes), before)
+        count += _queue(g, [(entry, outcome) for entry, outcome in found if wanted(entry)], recheck=recheck)
+        yield
+    done(count)
+
+
+def _id_ranges(g: Global) -> Iterator[int]:
+    return iter(range(g.store.ledger.earlier_ids, g.store.ledger.last_id, _IDS_A_STEP))
+
+
+def _queue(g: Global, ended: list[tuple[Entry, str]], *, recheck: bool) -> int:
+    for entry, outcome in ended:
+        entry.again, entry.recheck = g.poller.now, recheck
+        g.store.counters.outcomes[outcome] -= 1
+    if ended:
+        g.store.ledger.reopen([entry.id for entry, _ in ended])
+        g.store.frontier.offer_again([entry for entry, _ in ended])
+    return len(ended)
+
+
+def queue_again(g: Global, url: str) -> bool:
+    """Returns False if the URL is queued already."""
+    ledger = g.store.ledger
+    if not (row := ledger.find(url)):
+        return False
+    id = row.via if row.kind == ALIAS else row.id
+    ending = ledger.ending(id)
+    return bool(ending and _queue(g, [(ledger.entry(id), ending.outcome)], recheck=False))
+
+
+def carry_out_order(g: Global, order: dict[str, Any], done: Callable[[int], object]) -> None:
+    """An order from `retry` or `recrawl`: its `outcomes`, `hosts`, `pattern`, `age` and `recheck`."""
+    hosts, pattern = set(order["hosts"]), re.compile(order["pattern"])
+
+    def wanted(entry: Entry) -> bool:
+        return (not hosts or in_domains(host_of(entry.url), hosts)) and bool(pattern.search(entry.url))
+
+    if order["recheck"]:
+        g.store.counters.changes.clear()
+        g.store.start_recrawling()
+    outcomes = order["outcomes"] or (RECRAWLED if order["recheck"] else RETRYABLE)
+    before = g.poller.now - order["age"]
+    g.store.chores.add(
+        requeue(g, outcomes, before=before, recheck=order["recheck"], wanted=wanted, done=done)
+    )
+
+
+def recrawl_by_age(g: Global) -> None:
+    age, store, now = g.settings.recrawl_after, g.store, g.poller.now
+    if age and now >= store.next_age_check and not g.disk_trouble and not g.ending:
+
+        def done(count: int) -> None:
+            store.next_age_check = g.poller.now + min(age / 20, 3600)
+            if count:
+                store.start_recrawling()
+
+        store.next_age_check = float("inf")
+        store.chores.add(requeue(g, RECRAWLED, before=now - age, recheck=True, done=done))
+
+
+def judge_again(g: Global) -> None:
+    """After a start or a reload: give another chance to what other settings turned down."""
+    store = g.store
+    store.hrefs = HrefCache(store.ledger.key)
+    extras = {"forbiddenAddress": g.rules.typed_hosts, "blocked": g.rules.block_list.entries()}
+    now = {
+        topic: hashlib.sha256(
+            repr([extras.get(topic), *(getattr(g.settings, key) for key in keys.split())]).encode()
+        ).hexdigest()[:16]
+        for topic, keys in _LIFTED_BY.items()
+    }
+    before = store.notes.get("judged_by", now)
+    changed = {topic for topic in now if now[topic] != before.get(topic)}
+    if "pace" in changed:
+        store.sites.wake_all()
+    if "forbiddenAddress" in changed:
+        store.sites.forget_addresses()
+    if changed - {"pace"}:
+        store.chores.add(_judge_again(g, changed, now))
+    else:
+        store.notes.set("judged_by", now)
+
+
+def _judge_again(g: Global, changed: set[str], digests: dict[str, str]) -> Work:
+    store, counts = g.store, [0]
+
+    def unblocked(entry: Entry) -> bool:
+        return not g.rules.block_list.rule_for(host_of(entry.url))
+
+    if outcomes := changed - {"links", "pace"}:
+        yield from requeue(g, outcomes, before=g.poller.now, wanted=unblocked, done=counts.append)
+    for after in _id_ranges(g) if "links" in changed else ():
+        refusal = g.rules.scope.refusal
+        lifted = [
+            row
+            for row, via in store.ledger.refusals(after, after + _IDS_A_STEP)
+            if row.refusal not in ("badUrl", "trapSession", "trapQuery")
+            and not refusal(row.url, via, row.hops, row.max_hops, row.kind)
+        ]
+        if lifted:
+            counts.append(len(store.frontier.offer([(*row[1:9], "") for row in lifted])))
+        yield
+    store.notes.set("judged_by", digests)
+    if sum(counts):
+        log.info("the new settings admit %s that had been refused", count_of(sum(counts), "URL"))

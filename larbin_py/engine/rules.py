@@ -1,0 +1,84 @@
+"""All that is worked out from the settings. A reload makes a new one, or fails and changes nothing."""
+
+import resource
+import ssl
+from pathlib import Path
+
+from larbin_py.conf.settings import Settings
+from larbin_py.engine.job import Job
+from larbin_py.engine.requests import Requests
+from larbin_py.errors import UsageError
+from larbin_py.frontier.block_list import BlockList
+from larbin_py.frontier.entry import PAGE
+from larbin_py.frontier.pace import Pace
+from larbin_py.frontier.scope import Scope
+from larbin_py.net.client import Limits
+from larbin_py.net.guard import Guard
+from larbin_py.net.resolver import is_address
+from larbin_py.net.tls import TlsConfig
+from larbin_py.outcomes import Outcome
+from larbin_py.state.folder import CrawlFolder
+from larbin_py.web.urls import host_of
+
+SPARE_DESCRIPTORS = 256
+
+
+class Rules:
+    def __init__(self, settings: Settings, job: Job, folder: CrawlFolder) -> None:
+        _check_paths(settings)
+        self.typed_hosts = sorted(job.typed_hosts(settings))
+        self.guard = Guard(settings.allow_addresses, self.typed_hosts)
+        self.scope = Scope(settings, job.refusal)
+        self.pace = Pace(settings)
+        self.requests = Requests(settings, accept_encoding=job.accept_encoding)
+        self.block_list = BlockList(
+            [*filter(None, [settings.block_list]), *filter(Path.exists, [folder.block_list])]
+        )
+        self.tls = TlsConfig(
+            verify=settings.tls_verify, legacy=settings.tls_legacy, ca_files=settings.ca_files
+        )
+        self.limits = Limits(
+            sockets=_sockets_allowed(settings.pages_connexions),
+            connect_timeout=settings.connect_timeout,
+            read_timeout=settings.read_timeout,
+            min_speed=settings.min_speed,
+            total_timeout=settings.fetch_timeout,
+            max_head=settings.max_header_size,
+            max_body=settings.max_page_size,
+        )
+
+    def against(self, url: str) -> tuple[Outcome, str] | None:
+        """The rule that would turn down a link to the URL from anywhere, and its particulars."""
+        host = host_of(url)
+        if entry := self.block_list.rule_for(host):
+            return "blocked", f"{entry} is on the block list"
+        if is_address(host) and not self.guard.admits(host, host):
+            return "forbiddenAddress", self.guard.advice(host)
+        refusal = self.scope.refusal(url, "", 0, -1, PAGE)
+        return (refusal, self.scope.particulars(url, refusal)) if refusal else None
+
+
+def _check_paths(settings: Settings) -> None:
+    for path in settings.input_files:
+        if not path.is_file():
+            raise UsageError(f"inputFile: {path} is not a file")
+    if settings.input_dir and not settings.input_dir.is_dir():
+        raise UsageError(f"inputDir: {settings.input_dir} is not a folder")
+    for path in settings.ca_files:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+        except OSError:
+            raise UsageError(f"caFile: {path} is not a readable file of PEM certificates") from None
+
+
+def _sockets_allowed(wanted: int) -> int:
+    """Raises this process's limit on descriptors as far as it may."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for limit in (hard, wanted + SPARE_DESCRIPTORS):  # some systems refuse their own hard limit
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+        except (ValueError, OSError):
+            continue
+        soft = limit
+        break
+    return wanted if soft == resource.RLIM_INFINITY else min(wanted, max(soft - SPARE_DESCRIPTORS, soft // 2))

@@ -1,0 +1,137 @@
+"""One request, from its start to deciding what its reply or failure means."""
+
+from functools import partial
+
+from larbin_py.engine import failures, robots
+from larbin_py.engine.core import Global
+from larbin_py.engine.pages import is_wanted, take_reply
+from larbin_py.engine.requests import Fields, without_secrets
+from larbin_py.frontier.entry import Entry
+from larbin_py.frontier.site import Errand, Origin, Site
+from larbin_py.net.client import Connection
+from larbin_py.net.dialer import Endpoint
+from larbin_py.net.failure import Failure
+from larbin_py.net.reply import Reply
+from larbin_py.outputs.result import Result
+from larbin_py.web.cookies import Jar
+from larbin_py.web.robots import MAX_ROBOTS_SIZE
+
+NEXT_ADDRESS_SECONDS = 3.0  # the wait for a connection when there is another address to try
+MAX_ERROR_BODY = 1_000_000
+# An unwanted body up to this size is read to its end, which keeps the connection.
+MAX_UNWANTED_BODY = 32_768
+
+
+class Visit:
+    wanted = True
+
+    def __init__(self, g: Global, site: Site, origin: Origin, entry: Entry, address: str) -> None:
+        """`address` is the one whose socket the site has claimed, or "" through a proxy."""
+        self.g, self.site, self.origin, self.entry, self.address = g, site, origin, entry, address
+        self.is_page = not isinstance(entry, Errand)
+        self.paced = self.is_page and bool(site.wait or site.address_wait)
+        self.request, self._secrets = g.rules.requests.build(entry, origin, self._extra_headers())
+
+    def _extra_headers(self) -> Fields:
+        g, site, entry = self.g, self.site, self.entry
+        fields = g.job.request_headers(g, entry) if self.is_page else []
+        if entry.cookies:
+            site.jar = site.jar or Jar()
+            site.jar.adopt(entry.cookies, g.poller.now)
+            entry.cookies = ()
+        if (
+            site.jar
+            and g.settings.use_cookies
+            and (cookies := site.jar.header_for(entry.target, g.poller.now))
+        ):
+            fields.append((b"Cookie", cookies))
+        if entry.recheck and (before := g.store.ledger.capture(entry.id)) and before.url == entry.target:
+            validators = (b"If-None-Match", before.etag), (b"If-Modified-Since", before.last_modified)
+            fields += [(name, value.encode("latin-1")) for name, value in validators if value]
+        return fields
+
+    def start(self, endpoint: Endpoint) -> None:
+        g = self.g
+        if self.paced:
+            g.store.waits.request_starts(self.site.host, self.address)
+        hurry = min(NEXT_ADDRESS_SECONDS, g.settings.connect_timeout) if self.site.untried_addresses else 0
+        try:
+            g.pool.send(endpoint, self, hurry)
+        except Failure as failure:
+            self._not_connected(endpoint, failure)
+
+    def on_head(self, reply: Reply) -> None:
+        if not self.is_page:
+            reply.limit = MAX_ROBOTS_SIZE + 1
+        elif not 200 <= reply.status < 300:
+            reply.limit = min(reply.limit or MAX_ERROR_BODY, MAX_ERROR_BODY)
+        elif not is_wanted(self.g, self.entry, reply):
+            self.wanted, reply.limit = False, MAX_UNWANTED_BODY
+        else:
+            self.g.job.on_head(self.g, self.entry, reply)
+
+    def on_reply(self, reply: Reply, connection: Connection) -> None:
+        g, site, entry = self.g, self.site, self.entry
+        self._release(start_wait=self.is_page)
+        site.received += connection.received
+        g.store.counters.events["received"] += connection.received
+        if connection.requests == 1:
+            site.untried_addresses = len(site.addresses) - 1 if site.addresses else 0
+        if not reply.truncated:
+            g.network_watch.answered(connection.endpoint)
+        if b"set-cookie" in reply.headers and g.settings.use_cookies:
+            site.jar = site.jar or Jar()
+            if site.jar.receive(entry.target, reply.every(b"set-cookie"), g.poller.now):
+                entry.cookies_changed = True
+        failures.adjust_pace(g, site, reply, connection.latency)
+        if isinstance(entry, Errand):
+            robots.take_robots(g, site, entry, reply)
+        else:
+            result = Result(entry, "success", "", g.poller.now, reply)
+            result.request = (
+                without_secrets(connection.sent, self._secrets) if self._secrets else connection.sent
+            )
+            result.address, result.wanted = self.address, self.wanted
+            if not g.dialer.tls.verify:
+                result.unverified = connection.endpoint.secure
+            take_reply(g, site, self.origin, result, connection)
+        connection.wanted_again = bool(site.queued)
+        g.store.politeness.schedule(site)
+
+    def on_failure(self, failure: Failure, connection: Connection) -> None:
+        g, site = self.g, self.site
+        if not connection.requests:
+            self._not_connected(connection.endpoint, failure)
+        elif connection.stale and failure.outcome != "timeout":
+            self._release(start_wait=False)
+            g.pool.close_idle(site.host)  # so that the second try is on a new connection
+            g.store.queues.give_back(site, self.entry)
+        else:
+            self._release(start_wait=self.is_page)
+            blame = partial(failures.request_failed, g, site, self.entry, failure)
+            failures.judge(g, site, self.entry, connection.endpoint, failure, blame)
+        g.store.politeness.schedule(site)
+
+    def _not_connected(self, endpoint: Endpoint, failure: Failure) -> None:
+        g, site = self.g, self.site
+        self._release(start_wait=False)
+        if site.addresses and site.addresses[0] == endpoint.address:
+            site.addresses.append(site.addresses.pop(0))
+        if site.untried_addresses:
+            site.untried_addresses -= 1
+            site.newly_resolved = True
+            g.store.queues.give_back(site, self.entry)
+            return
+        site.addresses_expire = 0  # it may have moved
+        final = failure.outcome in ("tlsUnknownIssuer", "tlsLegacy", "tlsError", "proxyError")
+        if failure.outcome == "earlyStop":
+            failure = Failure("tlsError" if endpoint.secure else "noConnection", failure.detail)
+        blame = partial(failures.origin_failed, g, site, self.entry, failure, final=final)
+        failures.judge(g, site, self.entry, endpoint, failure, blame)
+
+    def _release(self, *, start_wait: bool) -> None:
+        store = self.g.store
+        store.politeness.release(self.site, self.address, start_wait=start_wait)
+        store.sites.changed.add(self.site)
+        if start_wait and self.site.address_wait:
+            store.waits.address_ended(self.address, self.g.poller.now)

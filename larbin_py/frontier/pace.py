@@ -1,0 +1,26 @@
+"""How fast the settings let each host be fetched."""
+
+from larbin_py.conf.settings import Settings
+from larbin_py.frontier.site import Site
+from larbin_py.web.domains import domains_of
+
+
+class Pace:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._overrides = {pace.domain: pace for pace in settings.paces}
+        self.address_sockets = settings.ip_connexions
+        self.address_wait = 0 if settings.proxy else settings.ip_wait_duration
+
+    def apply(self, site: Site) -> None:
+        settings = self._settings
+        site.base_wait, site.sockets = settings.wait_duration, settings.site_connexions
+        site.address_wait = self.address_wait
+        for domain in domains_of(site.host) if self._overrides else ():
+            if override := self._overrides.get(domain):
+                site.base_wait, site.sockets = override.wait, override.sockets
+                site.address_wait = min(site.address_wait, override.wait)
+                break
+        # A host whose delay is absurd gets no request, so there is nothing to wait for.
+        if settings.ignore_robots or site.crawl_delay > settings.max_crawl_delay:
+            site.crawl_delay = 0

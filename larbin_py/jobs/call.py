@@ -1,0 +1,61 @@
+"""How a job was called. The folder records it, so that a call can resume and `retry` can run it."""
+
+import contextlib
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from larbin_py.conf import parser
+from larbin_py.conf.settings import KEYS, Settings
+from larbin_py.conf.tokens import Tokens
+from larbin_py.web.urls import without_login
+
+_URL_KEYS = ("proxy", "cluster", "start_urls")  # their values may hold credentials
+
+
+@dataclass
+class Call:
+    job: str
+    arguments: list[str] = field(
+        default_factory=list
+    )  # what it works on; two calls with the same are one job
+    options: dict[str, Any] = field(default_factory=dict)  # its own flags, where no key stands for them
+    conf: str | None = None
+    pieces: list[str] = field(default_factory=list)  # conf text from -s, -d and flags
+    directory: str = field(default_factory=os.getcwd)
+    withheld: list[str] = field(default_factory=list)  # keys that held secrets, and so were not recorded
+
+    def settings(self) -> Settings:
+        return parser.load(self.job, Path(self.conf) if self.conf else None, self.pieces)
+
+    def is_same_job(self, other: "Call") -> bool:
+        return self.job == other.job and list(map(without_login, self.arguments)) == other.arguments
+
+    def record(self) -> dict[str, Any]:
+        pieces, withheld = [], set(self.withheld)
+        for piece in self.pieces:
+            secret = _secret_keys(piece)
+            withheld.update(secret)
+            pieces += [] if secret else [piece]
+        arguments = list(map(without_login, self.arguments))
+        if arguments != self.arguments:
+            withheld.add("basicAuth")
+        return asdict(self) | {"arguments": arguments, "pieces": pieces, "withheld": sorted(withheld)}
+
+    def in_its_directory(self) -> contextlib.AbstractContextManager[object]:
+        """Its paths are relative to where it was made."""
+        return contextlib.chdir(self.directory) if os.path.isdir(self.directory) else contextlib.nullcontext()
+
+
+def _secret_keys(piece: str) -> list[str]:
+    """All the keys in a piece of conf text, if any of them has a secret written into it."""
+    chosen: dict[str, Any] = {}
+    parser.parse(Tokens(piece, "-s", numbered=False), chosen)
+    secrets = [
+        *(header.value for header in chosen.get("headers", ())),
+        *(login.credentials for login in chosen.get("logins", ())),
+    ]
+    in_url = "@" in piece and any(key in chosen for key in _URL_KEYS)
+    written = in_url or any(secret in piece for secret in secrets) or "password=" in piece
+    return [KEYS[attribute].name for attribute in chosen] if written else []

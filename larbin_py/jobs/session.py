@@ -1,0 +1,156 @@
+"""One run of a job, from locking its folder to its last checkpoint."""
+
+import contextlib
+import errno
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from larbin_py.conf.settings import Settings
+from larbin_py.engine import loop
+from larbin_py.engine.checkpoint import checkpoint
+from larbin_py.engine.controls import Controls
+from larbin_py.engine.core import Global
+from larbin_py.engine.cron import start_timers
+from larbin_py.engine.job import Job
+from larbin_py.engine.read_input import add_conf_sources
+from larbin_py.engine.recovery import check_disk, drop_requests, take_up_store
+from larbin_py.engine.rules import Rules
+from larbin_py.errors import LarbinError
+from larbin_py.inputs.port import FeedClient
+from larbin_py.jobs import folder_job
+from larbin_py.jobs.call import Call
+from larbin_py.net.listener import Listener, listen_tcp
+from larbin_py.state.database import as_messages, open_for_writing
+from larbin_py.state.folder import CrawlFolder
+from larbin_py.status import control_line
+from larbin_py.status.control_socket import ControlClient
+
+log = logging.getLogger(__name__)
+GRACE_SECONDS = 1.5  # for requests that are under way when the crawl is stopped
+_PORTS_TRIED = 100
+
+
+class Session:
+    """Everything is in place; `run` or `turn` makes it go."""
+
+    def __init__(self, g: Global, read_settings: Callable[[], Settings], *, was_finished: bool) -> None:
+        self.g, self.was_finished = g, was_finished
+        self.controls = Controls(g, read_settings)
+        self.page_url = ""
+
+    def run(self) -> None:
+        loop.run(self.g)
+
+    def turn(self) -> None:
+        loop.turn(self.g)
+
+
+@contextlib.contextmanager
+def open_session(
+    call: Call,
+    job: Job,
+    settings: Settings,
+    *,
+    scratch: bool = False,
+    resume: bool = False,
+    serve: bool = True,
+) -> Iterator[Session]:
+    """`resume` takes up a finished job where it would otherwise be done again."""
+    folder = CrawlFolder(settings.crawl_dir)
+    with as_messages(folder), contextlib.ExitStack() as undo:
+        rules = Rules(settings, job, folder)
+        folder.claim()
+        undo.callback(folder.release)
+        if scratch and folder.database.exists():
+            _recover_and_forget(folder)
+        db = undo.enter_context(contextlib.closing(open_for_writing(folder)))
+        was_finished = folder_job.enter(db, folder, call, job, resume=resume)
+        g = Global(settings, rules, job, folder, db)
+        undo.callback(g.close)
+        session = Session(g, call.settings, was_finished=was_finished)
+        if serve:
+            _listen(session, undo)
+        take_up_store(g)
+        check_disk(g)
+        if job.crawls:
+            add_conf_sources(g)
+        job.start(g)
+        undo.callback(job.stop, g)
+        start_timers(g)
+        try:
+            yield session
+        except GeneratorExit:  # a program stopped iterating
+            _wind_down(g, grace=0)
+            raise
+        _wind_down(g, GRACE_SECONDS)
+
+
+def _listen(session: Session, undo: contextlib.ExitStack) -> None:
+    g, settings = session.g, session.g.settings
+    control = Listener(
+        g.poller, control_line.listen(g.folder.control_socket), partial(ControlClient, session.controls)
+    )
+    undo.callback(g.folder.control_socket.unlink, missing_ok=True)
+    undo.callback(control.close)
+    if settings.input_port and g.job.crawls:
+        try:
+            sock = listen_tcp(settings.input_address, settings.input_port)
+        except OSError as error:
+            raise LarbinError(f"inputPort {settings.input_port}: {os.strerror(error.errno or 0)}") from None
+        undo.callback(
+            Listener(g.poller, sock, partial(FeedClient, g.poller, g.feeder, tagged=settings.url_tags)).close
+        )
+    if settings.http_port:
+        from larbin_py.status.server import StatusServer
+
+        server = StatusServer(g.poller, session.controls, _page_socket(settings))
+        undo.callback(server.close)
+        session.page_url = server.url
+
+
+def _page_socket(settings: Settings) -> socket.socket:
+    for port in range(settings.http_port, min(settings.http_port + _PORTS_TRIED, 65536)):
+        try:
+            return listen_tcp(settings.listen_address, port)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise LarbinError(
+                    f"the status page cannot listen on {settings.listen_address}, port {port}: {os.strerror(error.errno or 0)}"
+                ) from None
+    raise LarbinError(f"httpPort {settings.http_port} and the ports after it are all taken")
+
+
+def _wind_down(g: Global, grace: float) -> None:
+    g.stop("it was stopped")
+    until = g.poller.tick() + grace
+    while (
+        (g.pool.active or g.store.large_pages.waiting or g.feeder.backlog)
+        and g.poller.now < until
+        and not g.disk_trouble
+    ):
+        loop.turn(g)
+    if g.rolled_back:
+        return
+    store = g.store
+    store.warc.seal()
+    store.indexing.finish()
+    if g.job.crawls:
+        store.notes.set("finished", store.frontier.settled() and g.feeder.exhausted)
+    checkpoint(g)
+    checkpoint(g)  # syncs what the first one owed, and leaves nothing for recovery to do again
+    drop_requests(g)
+    g.folder.empty_spool()
+
+
+def _recover_and_forget(folder: CrawlFolder) -> None:
+    settings, job = Settings("run", {"output_mode": "none"}), Job()
+    job.crawls = False
+    with contextlib.closing(open_for_writing(folder)) as db:
+        g = Global(settings, Rules(settings, job, folder), job, folder, db)
+        with contextlib.closing(g):
+            take_up_store(g)
+            _wind_down(g, grace=0)
+    folder_job.forget_state(folder)

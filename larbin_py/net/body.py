@@ -1,0 +1,67 @@
+"""Bytes of any size, at flat memory."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+MEMORY_LIMIT = 256 * 1024
+PIECE_SIZE = 1024 * 1024
+
+
+class Body:
+    """In memory while small, then in a file in `spool`. It holds no descriptor between writes."""
+
+    __slots__ = ("_held", "_pieces", "_spool", "file", "size")
+
+    def __init__(self, spool: Path | None = None, file: Path | None = None) -> None:
+        """Given a `file`, the body goes on from the end of it."""
+        self._spool, self.file = spool, file
+        self._pieces: list[bytes] = []
+        self._held = 0
+        self.size = file.stat().st_size if file else 0
+
+    def append(self, data: bytes) -> None:
+        self._pieces.append(data)
+        self.size += len(data)
+        self._held += len(data)
+        if self._held > MEMORY_LIMIT and (self._spool or self.file):
+            self.flush()
+        elif len(self._pieces) > 1024:  # a dripping peer must not cost an object a byte
+            self._pieces = [b"".join(self._pieces)]
+
+    def flush(self) -> Path:
+        """Put all of it in its file."""
+        if self.file is None:
+            assert self._spool
+            self.file = self._spool / os.urandom(12).hex()
+            self._pieces.append(b"")  # an empty body gets its file too
+        if self._pieces:
+            with self.file.open("ab") as stream:
+                stream.writelines(self._pieces)
+            self._pieces, self._held = [], 0
+        return self.file
+
+    def whole(self) -> bytes:
+        if self.file:
+            return self.flush().read_bytes()
+        if len(self._pieces) != 1:
+            self._pieces = [b"".join(self._pieces)]
+        return self._pieces[0]
+
+    def pieces(self) -> Iterator[bytes]:
+        if not self.file:
+            yield self.whole()
+            return
+        with self.flush().open("rb") as stream:
+            while piece := stream.read(PIECE_SIZE):
+                yield piece
+
+    def release(self) -> Path:
+        """Hand over its file, which `discard` then leaves alone."""
+        file, self.file = self.flush(), None
+        return file
+
+    def discard(self) -> None:
+        if self.file:
+            self.file.unlink(missing_ok=True)
+            self.file = None

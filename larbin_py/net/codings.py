@@ -1,0 +1,142 @@
+"""Undoes content codings a bounded piece at a time, as leniently as browsers do."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator
+
+from isal import isal_zlib
+
+ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
+PIECE_SIZE = 256 * 1024
+MAX_LAYERS = 4
+_GZIP_MAGIC, _ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+
+
+class DecodedTooBig(Exception):
+    pass
+
+
+def decode(pieces: Iterable[bytes], content_encoding: bytes, limit: int = 0) -> Iterator[bytes]:
+    """Yield what can be decoded; a damaged stream just ends. Pieces may be empty.
+
+    Raises DecodedTooBig after yielding `limit` bytes of a compressed body.
+    """
+    stream = plain = iter(pieces)
+    for name in content_encoding.lower().split(b",")[: -MAX_LAYERS - 1 : -1]:
+        if decoder := _DECODERS.get(name.strip()):
+            stream = decoder(stream)
+    return _limited(stream, limit) if limit and stream is not plain else stream
+
+
+def _limited(pieces: Iterator[bytes], limit: int) -> Iterator[bytes]:
+    for piece in pieces:
+        if len(piece) > limit:
+            yield piece[:limit]
+            raise DecodedTooBig
+        limit -= len(piece)
+        yield piece
+
+
+def _start(pieces: Iterator[bytes], data: bytes = b"") -> bytes:
+    """Enough of the stream to tell its format."""
+    while len(data) < 4 and (piece := next(pieces, None)) is not None:
+        data += piece
+    return data
+
+
+def _gzip(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    data = _start(pieces)
+    if not data.startswith(_GZIP_MAGIC):  # a false label
+        yield data
+        yield from pieces
+    while data.startswith(_GZIP_MAGIC):  # every member, and none of the junk after the last
+        inflater = isal_zlib.decompressobj(31)
+        yield from _inflate(inflater, data, pieces)
+        data = _start(pieces, inflater.unused_data) if inflater.eof else b""
+
+
+def _deflate(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    data = _start(pieces)
+    wrapped = len(data) > 1 and data[0] & 0x8F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    window = 31 if data.startswith(_GZIP_MAGIC) else 15 if wrapped else -15
+    return _or_as_is(_inflate(isal_zlib.decompressobj(window), data, pieces), data, pieces)
+
+
+def _inflate(inflater: "isal_zlib.Decompress", first: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    try:
+        for piece in itertools.chain((first,), pieces):
+            # What may be the checksum goes in apart: a wrong one must not cost the text before it.
+            for data in (piece[:-8], piece[-8:]):
+                while True:
+                    yield (plain := inflater.decompress(data, PIECE_SIZE))
+                    data = inflater.unconsumed_tail
+                    if inflater.eof or not (data or len(plain) == PIECE_SIZE):
+                        break
+            if inflater.eof:
+                return
+    except isal_zlib.error:  # type: ignore[misc]  # its stub calls the class an instance
+        return
+
+
+def _brotli(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    import brotli
+
+    def unpack(first: bytes) -> Iterator[bytes]:
+        unpacker = brotli.Decompressor()
+        try:
+            for piece in itertools.chain((first,), pieces):
+                while plain := unpacker.process(piece, output_buffer_limit=PIECE_SIZE):
+                    yield plain
+                    if unpacker.is_finished():
+                        return
+                    piece = b""
+                yield b""
+        except brotli.error:
+            return
+
+    data = _start(pieces)
+    return _or_as_is(unpack(data), data, pieces)
+
+
+def _or_as_is(decoded: Iterator[bytes], first: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
+    """These formats have no magic number: markup that decodes to nothing had a false label."""
+    size = 0
+    for piece in decoded:
+        size += len(piece)
+        yield piece
+    if not size and first.lstrip().startswith(b"<"):
+        yield first
+        yield from rest
+
+
+def _zstd(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    data = _start(pieces)
+    if not data.startswith(_ZSTD_MAGIC):
+        yield data
+        yield from pieces
+    while data.startswith(_ZSTD_MAGIC):
+        # RFC 9659 holds the window to 8 MiB.
+        unpacker = zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 23})
+        try:
+            yield unpacker.decompress(data, PIECE_SIZE)
+            while not unpacker.eof:
+                if (piece := next(pieces, None) if unpacker.needs_input else b"") is None:
+                    return
+                yield unpacker.decompress(piece, PIECE_SIZE)
+        except zstd.ZstdError:
+            return
+        data = _start(pieces, unpacker.unused_data)
+
+
+_DECODERS: dict[bytes, Callable[[Iterator[bytes]], Iterator[bytes]]] = {
+    b"gzip": _gzip,
+    b"x-gzip": _gzip,
+    b"deflate": _deflate,
+    b"br": _brotli,
+    b"zstd": _zstd,
+}

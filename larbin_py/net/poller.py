@@ -1,0 +1,87 @@
+"""The one selector, its timers and its clock."""
+
+import heapq
+import itertools
+import selectors
+import time
+from collections import deque
+from collections.abc import Callable
+
+READ, WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
+# Events are handled a few at a time, so that new requests go out while a long backlog is worked off.
+SLICE_SECONDS = 0.008
+
+
+class Timer:
+    __slots__ = ("action",)
+
+    def __init__(self, action: Callable[[], object]) -> None:
+        self.action: Callable[[], object] | None = action
+
+    def cancel(self) -> None:
+        self.action = None
+
+
+class Poller:
+    def __init__(self) -> None:
+        self._selector = selectors.DefaultSelector()
+        self._backlog: deque[tuple[selectors.SelectorKey, int]] = deque()
+        self._watched: dict[int, int] = {}
+        self._timers: list[tuple[float, int, Timer]] = []
+        self._order = itertools.count()
+        self._epoch = time.time() - time.monotonic()
+        self.now = 0.0  # Unix time that never steps, as of the last event or tick
+        self._polled = self.tick()
+        # All that arrived before this time has been handled. Judging peers by it, and not by `now`,
+        # keeps our own delays from being held against them.
+        self.caught_up = self.now
+        self.slept = 0.0
+
+    def tick(self) -> float:
+        self.now = now = time.monotonic() + self._epoch
+        return now
+
+    def watch(self, descriptor: int, events: int, handler: Callable[[int], object]) -> None:
+        """Call the handler with the events that are ready; no events ends that.
+
+        A handler must put up with an event that is no longer true, even after it ended its watch.
+        """
+        before = self._watched.pop(descriptor, 0)
+        if events:
+            self._watched[descriptor] = events
+            (self._selector.modify if before else self._selector.register)(descriptor, events, handler)
+        elif before:
+            self._selector.unregister(descriptor)
+
+    def after(self, delay: float, action: Callable[[], object]) -> Timer:
+        timer = Timer(action)
+        heapq.heappush(self._timers, (self.now + delay, next(self._order), timer))
+        return timer
+
+    def run_timers(self) -> None:
+        timers, now = self._timers, self.tick()
+        while timers and timers[0][0] < now and self.tick() - now < SLICE_SECONDS:
+            if action := heapq.heappop(timers)[2].action:
+                action()
+
+    def poll(self, timeout: float) -> None:
+        """Handle a slice of the ready sockets, sleeping up to `timeout` or the next timer for one."""
+        backlog = self._backlog
+        start = self.tick()
+        if not backlog:
+            if self._timers:
+                timeout = min(timeout, self._timers[0][0] - start)
+            backlog.extend(self._selector.select(0))
+            self.caught_up = self._polled
+            if not backlog:
+                if timeout > 0:
+                    backlog.extend(self._selector.select(timeout))
+                    self.slept += self.tick() - start
+                self.caught_up = self.now
+            self._polled = start = self.now
+        while backlog and self.tick() - start < SLICE_SECONDS:
+            key, events = backlog.popleft()
+            key.data(events)
+
+    def close(self) -> None:
+        self._selector.close()

@@ -1,0 +1,50 @@
+"""An HTTP reply as it was received."""
+
+from collections.abc import Iterator
+
+from larbin_py.net.body import Body
+from larbin_py.net.codings import decode
+
+
+class Reply:
+    __slots__ = ("body", "chunks", "fields", "head", "headers", "limit", "repaired", "status", "truncated")
+
+    def __init__(
+        self, status: int, fields: list[tuple[bytes, bytes]], head: bytes, body: Body, limit: int
+    ) -> None:
+        self.status = status
+        self.fields = fields
+        self.headers = {name.lower(): value for name, value in fields}  # the last of each name
+        self.head = head  # byte for byte
+        self.body = body  # with no chunk framing, but still in its content coding
+        self.chunks: Body | None = None  # the body with its framing, if it was chunked
+        self.limit = limit  # where to cut the body off; 0 is nowhere
+        self.truncated = ""  # or why, in WARC's words: "length", "time" or "disconnect"
+        self.repaired = False
+
+    def every(self, name: bytes) -> list[bytes]:
+        """All values of a header, by its name in lower case."""
+        if name not in self.headers:
+            return []
+        if len(self.headers) == len(self.fields):
+            return [self.headers[name]]
+        return [value for written, value in self.fields if written.lower() == name]
+
+    def header(self, name: bytes) -> str:
+        return self.headers.get(name, b"").decode("latin-1")
+
+    @property
+    def media_type(self) -> str:
+        return self.header(b"content-type").partition(";")[0].partition(",")[0].strip().lower()
+
+    @property
+    def content_encoding(self) -> bytes:
+        return b",".join(self.every(b"content-encoding"))
+
+    def decoded(self, limit: int = 0) -> Iterator[bytes]:
+        return decode(self.body.pieces(), self.content_encoding, limit)
+
+    def discard(self) -> None:
+        self.body.discard()
+        if self.chunks:
+            self.chunks.discard()

@@ -1,0 +1,121 @@
+"""Every way in which a URL can end."""
+
+from typing import Literal
+
+Outcome = Literal[
+    "success",
+    "duplicate",
+    "err30X",
+    "err40X",
+    "err50X",
+    "noDNS",
+    "noConnection",
+    "tlsError",
+    "tlsUnknownIssuer",
+    "tlsLegacy",
+    "proxyError",
+    "timeout",
+    "earlyStop",
+    "badResponse",
+    "truncated",
+    "tooBig",
+    "badType",
+    "badUrl",
+    "redirectLoop",
+    "forbiddenRobots",
+    "robotsUnreachable",
+    "forbiddenAddress",
+    "blocked",
+    "hostParked",
+    "hostBudget",
+    "callbackError",
+    "tooDeep",
+    "outSite",
+    "outOfScope",
+    "excluded",
+    "forbiddenExtension",
+    "forbiddenCGI",
+    "trapLength",
+    "trapRepeat",
+    "trapQuery",
+    "trapSession",
+]
+
+# What each means, and what to do about it.
+MEANINGS: dict[Outcome, tuple[str, str]] = {
+    "success": ("The server sent the page.", ""),
+    "duplicate": ("The same content was already stored under another URL.", ""),
+    "err30X": ("A redirect that was not followed, mostly because its target is already known.", ""),
+    "err40X": ("The server has no such page, or refused it.", "Check the URL."),
+    "err50X": ("The server failed.", "Run `larbin retry` later."),
+    "noDNS": ("The host name could not be resolved.", "Check the name, then run `larbin retry`."),
+    "noConnection": ("The server could not be reached.", "Run `larbin retry` once it is up."),
+    "tlsError": ("The TLS handshake or the certificate failed.", "`tlsVerify no` skips the checks."),
+    "tlsUnknownIssuer": (
+        "The certificate's issuer is unknown, or the server left out an intermediate.",
+        "Name the issuer's certificate in `caFile`.",
+    ),
+    "tlsLegacy": ("The server only offers outdated TLS.", "`tlsLegacy` accepts it."),
+    "proxyError": ("The proxy refused the request.", "Check `proxy` and its credentials."),
+    "timeout": ("The server took too long to answer.", "Raise `readTimeout`, then run `larbin retry`."),
+    "earlyStop": ("The connection ended before a reply.", "Run `larbin retry` later."),
+    "badResponse": ("The reply was not usable HTTP.", ""),
+    "truncated": (
+        "Only part of the body was taken.",
+        "If a limit cut it, raise `maxPageSize` or `fetchTimeout`. Then run `larbin retry`.",
+    ),
+    "tooBig": ("The reply's head is past its limit.", "Raise `maxHeaderSize`."),
+    "badType": ("The content type is not wanted.", "`anyType` takes every type."),
+    "badUrl": ("The input is not an http or https URL.", "Correct the line."),
+    "redirectLoop": ("The redirects go in a circle, or past `maxRedirects`.", ""),
+    "forbiddenRobots": (
+        "robots.txt forbids it.",
+        "With the owner's consent, `--ignore-robots` (key `ignoreRobots`) overrides it.",
+    ),
+    "robotsUnreachable": (
+        "robots.txt could not be read, so nothing is allowed.",
+        "Run `larbin retry` later.",
+    ),
+    "forbiddenAddress": ("The address is not a public one.", "`allowAddresses` admits it."),
+    "blocked": ("The host is on the block list.", ""),
+    "hostParked": ("The host asks for a longer wait than we hold for.", "Raise `maxCrawlDelay`."),
+    "hostBudget": ("The host has had its `pagesPerHost`.", ""),
+    "callbackError": ("A callback raised an exception.", "Fix it, then run `larbin retry`."),
+    "tooDeep": ("More links from a seed than `depthInSite` allows.", ""),
+    "outSite": ("On another host, with `noExternalLinks` or `lockSite` set.", ""),
+    "outOfScope": ("Outside `limitToDomain`, or not beneath a start URL.", ""),
+    "excluded": ("Left out by `include` or `exclude`.", ""),
+    "forbiddenExtension": ("Its extension is in `forbiddenExtensions`.", ""),
+    "forbiddenCGI": ("It has a query, and `getCGI` is off.", ""),
+    "trapLength": ("Longer than `maxUrlLength`.", ""),
+    "trapRepeat": ("Its path repeats itself more than `maxRepeats` times.", ""),
+    "trapQuery": ("One of an endless run of queries on one path; see `maxQueries`.", ""),
+    "trapSession": ("A known URL but for a session id.", ""),
+}
+
+# The URL was dealt with as the operator wished.
+FINE: frozenset[Outcome] = frozenset({"success", "duplicate", "err30X"})
+# Links refused for these reasons are logged. Other refused links are only explained on request.
+TRAPS: frozenset[Outcome] = frozenset({"trapLength", "trapRepeat", "trapQuery", "trapSession"})
+# What `larbin retry` queues unless it is told otherwise.
+RETRYABLE: frozenset[Outcome] = frozenset(
+    {
+        "err40X",
+        "err50X",
+        "noDNS",
+        "noConnection",
+        "tlsError",
+        "tlsUnknownIssuer",
+        "tlsLegacy",
+        "proxyError",
+        "timeout",
+        "earlyStop",
+        "badResponse",
+        "truncated",
+        "tooBig",
+        "redirectLoop",
+        "robotsUnreachable",
+        "hostParked",
+        "callbackError",
+    }
+)

@@ -1,0 +1,49 @@
+"""The operator's own code, in place of Larbin's recompiled output hooks."""
+
+import importlib
+import logging
+import runpy
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+from larbin_py.errors import UsageError
+from larbin_py.outputs.page import Page
+from larbin_py.outputs.result import Result
+
+log = logging.getLogger(__name__)
+Callback = Callable[[Page], object]
+
+
+class Callbacks(NamedTuple):
+    loaded: Callback | None
+    failure: Callback | None
+    only_output: bool  # whether nothing else stores the pages
+
+    def deliver(self, page: Page, result: Result) -> None:
+        callback = self.loaded if page.ok else self.failure
+        if not callback or (page.ok and not result.has_content):
+            return
+        try:
+            callback(page)
+        except Exception as error:
+            log.exception("the callback failed on %s", page.url)
+            if page.ok:
+                result.detail = f"the callback raised {error!r}"[:300]
+                if self.only_output:  # so that `retry` brings the page again
+                    result.outcome = "callbackError"
+
+
+def load_callbacks(name: str, *, only_output: bool) -> Callbacks:
+    """`name` is a .py file, or a module that is installed or in the working directory."""
+    try:
+        if name.endswith(".py"):
+            names = runpy.run_path(name)
+        else:
+            sys.path.append("")
+            names = vars(importlib.import_module(name))
+    except Exception as error:
+        raise UsageError(f"callbacks: cannot load {name}: {type(error).__name__}: {error}") from None
+    if not any(callable(names.get(hook)) for hook in ("loaded", "failure")):
+        raise UsageError(f"callbacks: {name} has neither loaded(page) nor failure(page)")
+    return Callbacks(names.get("loaded"), names.get("failure"), only_output)

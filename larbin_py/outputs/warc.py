@@ -1,0 +1,154 @@
+"""WARC files: writing, rotation, and cutting back after a crash."""
+
+import logging
+import os
+import time
+from typing import BinaryIO
+
+from larbin_py.chores import Work
+from larbin_py.conf.settings import Settings
+from larbin_py.net.body import Body
+from larbin_py.net.reply import Reply
+from larbin_py.outputs.cdxj import Indexer
+from larbin_py.outputs.result import Output, Result
+from larbin_py.outputs.warc_records import Records
+from larbin_py.state.database import Notes
+from larbin_py.state.folder import CrawlFolder, sync
+from larbin_py.state.journal import Journal
+from larbin_py.text import timestamp
+
+log = logging.getLogger(__name__)
+FOLDER = "warc"
+# A larger reply takes several turns to write, so it gets a file of its own and holds up no other.
+OWN_FILE_SIZE = 16_000_000
+# This bounds the time and memory that sorting a file's index takes.
+MAX_RECORDS = 100_000
+_WRITE_BACK_SIZE = 2_000_000
+
+
+def _name(series: str, serial: int) -> str:
+    return f"{series}-{serial:05}.warc.gz"
+
+
+def cut_back(folder: CrawlFolder, notes: Notes) -> str | None:
+    """Drop what was written after the last commit. Returns the name of the open file, if any is left."""
+    if not (state := notes.get("warc")):
+        return None
+    series, serial, size = state
+    name = _name(series, serial)
+    for file in (folder.path / FOLDER).glob(f"{series}-*.open"):
+        if file.name > f"{name}.open" or (file.name == f"{name}.open" and not size):
+            file.unlink()
+    file = folder.path / FOLDER / f"{name}.open"
+    if size and (not file.exists() or file.stat().st_size < size):
+        log.error("%s was moved or cut while it was open; pages that it held may be missing", file)
+    elif size:
+        os.truncate(file, size)
+    return name if file.exists() else None
+
+
+class WarcOutput(Output):
+    """Each run writes a new series of files. The state names the series before any file exists."""
+
+    def __init__(
+        self, settings: Settings, folder: CrawlFolder, notes: Notes, journal: Journal, indexer: Indexer
+    ) -> None:
+        self.settings, self._notes, self._journal, self._indexer = settings, notes, journal, indexer
+        self._folder, self._spool = folder.path / FOLDER, folder.spool
+        self._records = Records()
+        self._series = f"larbin-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+        self._serial = self._large_serial = 1
+        self._name = self._path = ""
+        self._file: BinaryIO | None = None
+        self._size = self._synced = self._written_back = self._count = 0
+        self._large: dict[Result, tuple[Body, str]] = {}
+        if left_open := cut_back(folder, notes):
+            self._journal.move(self._folder / f"{left_open}.open", self._folder, left_open)
+        indexer.finish_all()
+
+    def prepare(self, result: Result) -> Work | None:
+        reply = result.reply
+        if (
+            reply
+            and result.wanted
+            and not result.same_as
+            and (reply.chunks or reply.body).size > OWN_FILE_SIZE
+        ):
+            return self._write_large(result, reply)
+        return None
+
+    def _write_large(self, result: Result, reply: Reply) -> Work:
+        name, staged = _name(f"{self._series}-large", self._large_serial), Body(self._spool)
+        self._large_serial += 1
+        date, id = timestamp(result.time), self._records.new_id()
+        with staged.flush().open("wb") as file:
+            result.offset = file.write(self._info(name, result.time))
+            yield from self._records.write_response(file, result, reply, date, id)
+            result.length = file.tell() - result.offset
+            file.write(self._records.request(result, date, id))
+        self._large[result] = staged, name
+
+    def keep(self, result: Result) -> None:
+        reply = result.reply
+        if not reply or not result.wanted:
+            return
+        if self._large and result in self._large:
+            staged, name = self._large.pop(result)
+            result.file = f"{FOLDER}/{name}"
+            self._journal.move(staged.release(), self._folder, name)
+            self._indexer.add(name, result, reply)
+            self._indexer.finish(name)
+            return
+        file = self._file or self._open(result.time)
+        date, id = timestamp(result.time), self._records.new_id()
+        result.file, result.offset = self._path, self._size
+        result.length = file.write(self._records.response(result, reply, date, id))
+        self._size += result.length + file.write(self._records.request(result, date, id))
+        self._indexer.add(self._name, result, reply)
+        self._count += 1
+        if 0 < self.settings.warc_size <= self._size or self._count >= MAX_RECORDS:
+            self.seal()
+        elif self._size - self._written_back > _WRITE_BACK_SIZE and hasattr(os, "posix_fadvise"):
+            # This starts the disk writing, so that the checkpoint's sync has little to wait for.
+            os.posix_fadvise(file.fileno(), self._written_back, 0, os.POSIX_FADV_DONTNEED)
+            self._written_back = self._size
+
+    def _info(self, name: str, now: float) -> bytes:
+        settings = self.settings
+        fields = {"http-header-user-agent": settings.agent, "operator": settings.contact}
+        return self._records.info(
+            name, now, fields | {"robots": "ignore" if settings.ignore_robots else "obey"}
+        )
+
+    def _open(self, now: float) -> BinaryIO:
+        self._name = _name(self._series, self._serial)
+        self._path = f"{FOLDER}/{self._name}"
+        self._folder.mkdir(exist_ok=True)
+        self._file = file = (self._folder / f"{self._name}.open").open("xb", buffering=256 * 1024)
+        sync(self._folder)
+        sync(self._folder.parent)
+        self._size = file.write(self._info(self._name, now))
+        return file
+
+    def seal(self) -> None:
+        """The open file gets its final name at the next checkpoint."""
+        if self._file:
+            self._file.close()
+            self._file = None
+            self._journal.move(self._folder / f"{self._name}.open", self._folder, self._name)
+            self._indexer.finish(self._name)
+            self._serial += 1
+            self._size = self._synced = self._written_back = self._count = 0
+
+    def sync(self) -> None:
+        if self._file and self._size > self._synced:
+            self._file.flush()
+            os.fsync(self._file.fileno())
+            self._synced = self._size
+        self._indexer.save()
+        self._notes.set("warc", [self._series, self._serial, self._size])
+
+    def abandon(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            file.close()

@@ -1,0 +1,108 @@
+"""WARC 1.1 records, each packed as one gzip member."""
+
+import itertools
+import os
+import zlib
+from collections.abc import Generator
+from typing import BinaryIO
+
+from isal import isal_zlib
+
+from larbin_py import __version__
+from larbin_py.net.reply import Reply
+from larbin_py.outputs.digests import digest_in_slices, digest_of
+from larbin_py.outputs.result import Result
+from larbin_py.text import timestamp
+
+_END = b"\r\n\r\n"
+_GZIP = 31
+_PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
+_PACKED_TYPES = (
+    "image/jpeg",
+    "image/png",
+    "image/gif",
+    "image/webp",
+    "image/avif",
+    "video/",
+    "audio/",
+    "font/woff",
+)
+
+
+class Records:
+    def __init__(self) -> None:
+        # Random UUIDs but for their last 48 bits, which count.
+        random = os.urandom(9).hex()
+        self._id_start = f"<urn:uuid:{random[:8]}-{random[8:12]}-4{random[12:15]}-a{random[15:]}-"
+        self._serial = itertools.count(1)
+
+    def new_id(self) -> str:
+        return f"{self._id_start}{next(self._serial):012x}>"
+
+    def info(self, file_name: str, now: float, fields: dict[str, str]) -> bytes:
+        fields = {"software": f"larbin-py/{__version__}", "format": "WARC File Format 1.1"} | fields
+        block = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value).encode()
+        head = (
+            f"WARC/1.1\r\nWARC-Type: warcinfo\r\nWARC-Record-ID: {self.new_id()}\r\nWARC-Date: {timestamp(now)}\r\n"
+            f"WARC-Filename: {file_name}\r\nWARC-Block-Digest: {digest_of(block)}\r\n"
+            f"Content-Type: application/warc-fields\r\nContent-Length: {len(block)}\r\n\r\n"
+        )
+        return isal_zlib.compress(head.encode() + block + _END, 1, _GZIP)
+
+    def request(self, result: Result, date: str, reply_id: str) -> bytes:
+        block = result.request
+        head = (
+            f"WARC/1.1\r\nWARC-Type: request\r\nWARC-Record-ID: {self.new_id()}\r\nWARC-Date: {date}\r\n"
+            f"WARC-Target-URI: {result.entry.target}\r\nWARC-Concurrent-To: {reply_id}\r\n"
+            f"WARC-Block-Digest: {digest_of(block)}\r\n"
+            f"Content-Type: application/http; msgtype=request\r\nContent-Length: {len(block)}\r\n\r\n"
+        )
+        return isal_zlib.compress(head.encode() + block + _END, 0, _GZIP)
+
+    def response(self, result: Result, reply: Reply, date: str, id: str) -> bytes:
+        """A response record, or a revisit record if the body is stored already."""
+        block = reply.head if result.same_as else reply.head + (reply.chunks or reply.body).whole()
+        record = _head(result, reply, date, id, digest_of(block), len(block)) + block + _END
+        return zlib.compress(record, 0, _GZIP) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
+
+    def write_response(
+        self, file: BinaryIO, result: Result, reply: Reply, date: str, id: str
+    ) -> Generator[None, None, None]:
+        """The same for a body of any size."""
+        wire = reply.chunks or reply.body
+        digest = yield from digest_in_slices(wire.pieces(), reply.head)
+        packer = (
+            zlib.compressobj(0, wbits=_GZIP) if _is_packed(reply) else isal_zlib.compressobj(1, wbits=_GZIP)
+        )
+        head = _head(result, reply, date, id, digest, len(reply.head) + wire.size)
+        for count, piece in enumerate(itertools.chain((head, reply.head), wire.pieces(), (_END,))):
+            file.write(packer.compress(piece))
+            if count % 16 == 15:  # as it goes, so that no checkpoint has gigabytes to sync
+                file.flush()
+                os.fsync(file.fileno())
+            yield
+        file.write(packer.flush())
+
+
+def _is_packed(reply: Reply) -> bool:
+    return b"content-encoding" in reply.headers or reply.media_type.startswith(_PACKED_TYPES)
+
+
+def _head(result: Result, reply: Reply, date: str, id: str, block_digest: str, length: int) -> bytes:
+    kind, more = "response", f"WARC-IP-Address: {result.address}\r\n" if result.address else ""
+    if original := result.same_as:
+        kind = "revisit"
+        more += (
+            f"WARC-Profile: {_PROFILE}{'server-not-modified' if reply.status == 304 else 'identical-payload-digest'}\r\n"
+            f"WARC-Refers-To-Target-URI: {original.url}\r\nWARC-Refers-To-Date: {timestamp(original.time)}\r\n"
+        )
+    elif reply.truncated:
+        more += f"WARC-Truncated: {reply.truncated}\r\n"
+    if result.unverified:
+        more += "Larbin-TLS-Verified: no\r\n"
+    return (
+        f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {id}\r\nWARC-Date: {date}\r\n"
+        f"WARC-Target-URI: {result.entry.target}\r\n{more}"
+        f"WARC-Payload-Digest: {result.digest}\r\nWARC-Block-Digest: {block_digest}\r\n"
+        f"Content-Type: application/http; msgtype=response\r\nContent-Length: {length}\r\n\r\n"
+    ).encode()

@@ -1,0 +1,101 @@
+"""The crawl folder: where things are in it, and who may write to it."""
+
+import fcntl
+import os
+import shutil
+from pathlib import Path
+
+from larbin_py.errors import LarbinError, UsageError
+
+FORMAT_VERSION = 1
+
+
+class CrawlFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.state = self.path / "state"
+        self.database = self.state / "crawl.db"
+        self.control_socket = self.state / "control.sock"
+        self.token_file = self.state / "token"
+        self.turn_log = self.state / "turns"
+        self.spool = self.state / "spool"  # bodies on their way in, and files on their way out
+        self.log = self.path / "crawl.jsonl"
+        self.block_list = self.path / "blocklist.txt"
+        self._version_file = self.state / "version"
+        self._lock: int | None = None
+
+    @classmethod
+    def find(cls, named: Path | None) -> "CrawlFolder":
+        """The existing crawl that a command acts on."""
+        choices = [named, named / ".larbin"] if named else [Path(), Path("crawl"), Path(".larbin")]
+        for folder in map(cls, choices):
+            if folder.holds_crawl():
+                folder.check_version()
+                return folder
+        raise LarbinError(f"there is no crawl in {named or '. or ./crawl'}; name its folder with -d")
+
+    def holds_crawl(self) -> bool:
+        return self._version_file.is_file()
+
+    def check_version(self) -> None:
+        version = self._version_file.read_text("ascii", "replace").strip()
+        if version != str(FORMAT_VERSION):
+            raise LarbinError(
+                f"{self.path} has format version {version[:20]}, but this larbin-py reads version "
+                f"{FORMAT_VERSION}. Use a newer release. The folder was left untouched."
+            )
+
+    def claim(self) -> None:
+        """Create the folder if need be, and lock it against other processes until `release`."""
+        if self.holds_crawl():
+            self.check_version()
+        elif self.state.is_dir() and {file.name for file in self.state.iterdir()} - {"lock", "version.new"}:
+            raise UsageError(f"{self.state} exists but is not a crawl's; choose another folder with -d")
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.state.mkdir(exist_ok=True)
+        self.state.chmod(0o700)
+        lock = os.open(self.state / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = os.read(lock, 20).decode().strip()
+            os.close(lock)
+            raise LarbinError(
+                f"another larbin (process {holder}) is running in {self.path}; "
+                "stop it with `larbin stop`, or choose another folder with -d"
+            ) from None
+        self._lock = lock
+        os.pwrite(lock, b"%-10d\n" % os.getpid(), 0)
+        if not self.holds_crawl():
+            draft = self._version_file.with_suffix(".new")
+            draft.write_text(f"{FORMAT_VERSION}\n")
+            sync(draft)
+            draft.replace(self._version_file)
+            sync(self.state)
+            sync(self.path)
+        self.spool.mkdir(exist_ok=True)
+
+    def empty_spool(self) -> None:
+        for file in self.spool.iterdir():
+            file.unlink()
+
+    def release(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def wait_until_released(self) -> None:
+        with (self.state / "lock").open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.path).free
+
+
+def sync(path: Path) -> None:
+    """Make a file's bytes, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

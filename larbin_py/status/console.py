@@ -1,0 +1,57 @@
+"""What the status page and the control socket may ask of a running crawl."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from larbin_py.inputs.seed import Batch
+from larbin_py.state.folder import CrawlFolder
+from larbin_py.status.why import Records
+
+
+class Console(Protocol):
+    """An action that cannot be done raises LarbinError with a message for the operator."""
+
+    @property
+    def folder(self) -> CrawlFolder: ...
+
+    def figures(self) -> dict[str, Any]: ...
+
+    def chart(self, span: str) -> dict[str, Any]:
+        """`span` is a key of history.SERIES."""
+
+    def recent(self) -> dict[str, list[dict[str, Any]]]:
+        """The latest "fetches" and "failures", newest first."""
+
+    def records(self) -> Records:
+        """For why.py and hosts.py. Good for this turn only."""
+
+    def why(self, text: str, answer: Callable[[dict[str, Any]], None]) -> None:
+        """Calls `answer` with the URL's story: at once, unless another node has to be asked."""
+
+    def stored_text(self, url: str) -> dict[str, Any]:
+        """The stored content of a URL as text, cut to a size fit to show."""
+
+    def feeding(self, name: str) -> "Feeding": ...
+
+    def pause(self) -> None: ...
+
+    def resume(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def reload(self) -> str:
+        """Returns what it did."""
+
+    def drop_host(self, host: str) -> None: ...
+
+    def requeue(self, order: dict[str, Any], done: Callable[[int | None], None]) -> None:
+        """For `retry` and `recrawl`. `done` gets the count, or None if a failed write undid it."""
+
+
+class Feeding(Protocol):
+    """One delivery of URLs, of any size."""
+
+    def add(self, batch: Batch) -> None: ...
+
+    def finish(self) -> dict[str, Any]:
+        """Make it durable. Returns accepted, known, rejected, and examples of the last: line, text, reason."""

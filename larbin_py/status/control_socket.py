@@ -1,0 +1,71 @@
+"""The Unix socket that commands use. A request and its answer are each one line of JSON."""
+
+import json
+import sqlite3
+from typing import Any
+
+from larbin_py.errors import LarbinError
+from larbin_py.inputs.seed import Batch, Rejected, Seed
+from larbin_py.net.listener import Client
+from larbin_py.status.console import Console, Feeding
+
+_MAX_LINE = 200_000_000
+
+
+class ControlClient(Client):
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._received = bytearray()
+        self._feeding: Feeding | None = None
+
+    def busy(self) -> bool:
+        return self._feeding is not None
+
+    def on_data(self, data: bytes) -> None:
+        self._received += data
+        if len(self._received) > _MAX_LINE:
+            self.stream.close()
+        elif b"\n" in data:
+            *lines, self._received = self._received.split(b"\n")
+            for line in lines:
+                self._handle(line)
+
+    def _handle(self, line: bytearray) -> None:
+        try:
+            request = json.loads(line)
+            self._act(request["action"], request)
+        except LarbinError as error:
+            self._send({"error": str(error), "exit_status": error.exit_status})
+        except (ValueError, KeyError, TypeError) as error:
+            self._send({"error": f"the request was not understood: {error!r}", "exit_status": 2})
+        except (OSError, sqlite3.OperationalError) as error:
+            self._send({"error": f"the crawl could not write: {error}", "exit_status": 1})
+            raise
+
+    def _act(self, action: str, request: dict[str, Any]) -> None:
+        console = self._console
+        match action:
+            case "status":
+                self._answer(console.figures())
+            case "why":
+                console.why(request["url"], self._answer)
+            case "pause" | "resume" | "stop" | "reload":
+                self._answer(getattr(console, action)())
+            case "requeue":
+                console.requeue(request["order"], self._answer)
+            case "feed":
+                self._feeding = self._feeding or console.feeding(request["name"])
+                seeds, rejected = map(Seed._make, request["seeds"]), map(Rejected._make, request["rejected"])
+                self._feeding.add(Batch(list(seeds), list(rejected)))
+                self._answer(None)
+            case "fed":
+                feeding, self._feeding = self._feeding or console.feeding(request["name"]), None
+                self._answer(feeding.finish())
+            case _:
+                raise ValueError(action)
+
+    def _answer(self, result: object) -> None:
+        self._send({"result": result})
+
+    def _send(self, message: dict[str, object]) -> None:
+        self.stream.send(json.dumps(message).encode() + b"\n")

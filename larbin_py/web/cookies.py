@@ -1,0 +1,86 @@
+"""The cookies of one host, by RFC 6265."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from larbin_py.web.dates import http_date
+from larbin_py.web.domains import in_domains
+from larbin_py.web.urls import host_of, target_of
+
+MAX_COOKIES, MAX_COOKIE_SIZE, MAX_HEADER_SIZE = 50, 4096, 8000
+_FOR_EVER = 1e11
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+
+
+class Cookie(NamedTuple):
+    name: str
+    value: str
+    domain: str  # "" if it is for the host alone
+    path: str
+    secure: bool
+    expires: float
+
+
+class Jar:
+    def __init__(self, stored: Iterable[Sequence[Any]] = ()) -> None:
+        self.cookies = [Cookie(*cookie) for cookie in stored]
+        self.changed = False  # since it was last saved
+
+    def receive(self, url: str, set_cookie: Iterable[bytes], now: float) -> bool:
+        """Returns whether anything that is sent changed."""
+        parsed = (_parse(url, header.decode("latin-1"), now) for header in list(set_cookie)[:MAX_COOKIES])
+        return self.adopt(filter(None, parsed), now)
+
+    def adopt(self, cookies: Iterable[Sequence[Any]], now: float) -> bool:
+        before = {cookie[:4] for cookie in self.cookies}
+        kept = {(cookie.name, cookie.domain, cookie.path): cookie for cookie in self.cookies}
+        kept |= {(cookie[0], cookie[2], cookie[3]): Cookie(*cookie) for cookie in cookies}
+        self.cookies = [cookie for cookie in kept.values() if cookie.expires > now][-MAX_COOKIES:]
+        self.changed = True
+        return before != {cookie[:4] for cookie in self.cookies}
+
+    def shared_with(self, host: str) -> list[Cookie]:
+        """Those whose Domain covers another host, to go along on a redirect there."""
+        return [cookie for cookie in self.cookies if cookie.domain and in_domains(host, {cookie.domain})]
+
+    def header_for(self, url: str, now: float) -> bytes:
+        path, secure = target_of(url).partition("?")[0], url.startswith("https")
+        header = ""
+        for cookie in sorted(self.cookies, key=lambda cookie: -len(cookie.path)):
+            beneath = path == cookie.path or path.startswith(cookie.path.removesuffix("/") + "/")
+            pair = f"{cookie.name}={cookie.value}" if cookie.name else cookie.value
+            if (
+                beneath
+                and cookie.expires > now
+                and secure >= cookie.secure
+                and len(header + pair) < MAX_HEADER_SIZE
+            ):
+                header += f"; {pair}"
+        return header[2:].encode("latin-1")
+
+
+def _parse(url: str, header: str, now: float) -> Cookie | None:
+    pair, *rest = header.split(";")
+    name, _, value = pair.partition("=") if "=" in pair else ("", "", pair)
+    if (
+        not pair.strip(" \t=")
+        or len(pair) > MAX_COOKIE_SIZE
+        or _CONTROLS.search(name.strip() + value.strip())
+    ):
+        return None
+    attributes = {
+        key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)
+    }
+    host, domain = host_of(url), attributes.get("domain", "").strip(".").lower()
+    if domain and domain != host and ("." not in domain or not in_domains(host, {domain})):
+        return None
+    path = attributes.get("path", "")
+    if not path.startswith("/"):
+        path = target_of(url).partition("?")[0].rpartition("/")[0] or "/"
+    if re.fullmatch(r"-?[0-9]{1,18}", max_age := attributes.get("max-age", "")):
+        expires = now + int(max_age)
+    else:
+        date = http_date(attributes.get("expires", ""))
+        expires = _FOR_EVER if date is None else date
+    return Cookie(name.strip(" \t"), value.strip(" \t"), domain, path[:1024], "secure" in attributes, expires)

@@ -1,0 +1,163 @@
+"""HTML and CSS as a browser reads them. The only module that knows the parser."""
+
+import itertools
+import re
+import time
+from collections.abc import Generator, Iterator
+from typing import cast
+
+import turbohtml
+import turbohtml.detect  # registers the whatwg-* codecs
+from turbohtml import Document
+
+from larbin_py.web.urls import resolve
+
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+# Only the start of a larger or slower document is parsed, to bound memory and time.
+MAX_PARSED_SIZE, MAX_TAGS, MAX_SECONDS = 64_000_000, 600_000, 3.0
+# Markup can be made to cost time that grows with the square of its tags. Up to here it cannot be much.
+_SAFE_SIZE, _SAFE_TAGS, _READ_AHEAD = 40_000, 5000, 1_000_000
+_SLICE, _SLICE_SECONDS = 4096, 0.01
+
+_CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
+_REFRESH = re.compile(
+    r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.+))", re.IGNORECASE | re.DOTALL
+)
+_ANCHORS = turbohtml.XPath("//a/@href")
+_OTHER_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
+_REQUISITE_RELATIONS = {
+    "stylesheet",
+    "icon",
+    "apple-touch-icon",
+    "preload",
+    "modulepreload",
+    "manifest",
+    "mask-icon",
+}
+_NOT_PAGES = _REQUISITE_RELATIONS | {
+    "preconnect",
+    "dns-prefetch",
+    "prefetch",
+    "pingback",
+    "webmention",
+    "edituri",
+}
+_REQUISITE_ATTRIBUTES = {None, "src", "srcset", "imagesrcset", "poster", "data", "background", "style"}
+
+
+def charset_of(content_type: str) -> str | None:
+    found = _CHARSET.search(content_type) if "=" in content_type else None
+    return found[1] if found else None
+
+
+def looks_like_html(start: bytes) -> bool:
+    """For a body with no content type."""
+    return start[:512].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n\f").startswith(b"<")
+
+
+def parse_whole(markup: bytes, charset: str | None) -> Document:
+    try:
+        return turbohtml.parse(
+            markup, encoding=charset, positions=False, allow_declarative_shadow_roots=False
+        )
+    except LookupError:  # browsers ignore a label that they do not know
+        return parse_whole(markup, None)
+
+
+def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[None, None, tuple[Document, str, bool]]:
+    """Returns the document, its encoding, and whether all of it was read. Yields between slices."""
+    start = b""
+    for piece in pieces:
+        start += piece
+        if len(start) > _READ_AHEAD:
+            break
+    else:
+        if len(start) <= _SAFE_SIZE or start.count(b"<") <= _SAFE_TAGS:
+            document = parse_whole(start, charset)
+            return document, (document.encoding or "utf-8").lower(), True
+    yield
+    encoding = _sniff(start, charset)
+    parser = turbohtml.IncrementalParser(encoding=encoding, positions=False)
+    size = tags = 0
+    spent, resumed = 0.0, time.perf_counter()
+    for piece in itertools.chain((start,), pieces):
+        for at in range(0, len(piece) or 1, _SLICE):
+            parser.feed(part := piece[at : at + _SLICE])
+            size, tags = size + len(part), tags + part.count(b"<")
+            if (elapsed := time.perf_counter() - resumed) > _SLICE_SECONDS:
+                spent += elapsed
+                yield
+                resumed = time.perf_counter()
+            if size > MAX_PARSED_SIZE or tags > MAX_TAGS or spent > MAX_SECONDS:
+                return parser.close(), encoding, False
+    return parser.close(), encoding, True
+
+
+def _sniff(start: bytes, charset: str | None) -> str:
+    """The encoding that the parser picks for the top of the page, with a sample of the rest's text."""
+    top = start[: start.rfind(b">", 0, 16384) + 1]
+    sample = re.search(rb"[\x80-\xff]{1,1000}(?=[\x00-\x7f])", start[len(top) : len(top) + 200_000])
+    document = parse_whole(top + (sample[0] if sample else "é".encode()), charset)
+    return (document.encoding or "utf-8").lower()
+
+
+class Links:
+    """What a page refers to, unresolved."""
+
+    __slots__ = ("base", "directives", "pages", "requisites")
+
+    def __init__(
+        self, document: Document, url: str, *, images: bool = False, requisites: bool = False
+    ) -> None:
+        self.base = url
+        self.pages = cast(list[str], _ANCHORS(document))
+        self.requisites: list[str] = []
+        self.directives: list[tuple[str, str]] = []  # of each <meta> that may address robots: name, content
+        based = False
+        for element in itertools.islice(document.iter_elements(_OTHER_TAGS), 20_000):
+            tag = element.tag
+            if tag == "meta":
+                self._read_meta(element)
+            elif (href := element.attr("src" if tag.endswith("frame") else "href")) is None:
+                continue
+            elif tag == "link":
+                relations = set((element.attr("rel") or "").lower().split())
+                if relations.isdisjoint(_NOT_PAGES):
+                    self.pages.append(href)
+                elif requisites and relations & _REQUISITE_RELATIONS:
+                    self.requisites.append(href)
+            elif tag != "base":
+                self.pages.append(href)
+            elif not based and not element.closest("template"):
+                based, self.base = True, next(iter(resolve(url, [href])), url)
+        if images or requisites:
+            (self.requisites if requisites else self.pages).extend(
+                link.url
+                for link in document.links()
+                if link.attribute in _REQUISITE_ATTRIBUTES
+                and (requisites or link.element.tag in ("img", "source"))
+            )
+
+    def _read_meta(self, element: turbohtml.Element) -> None:
+        if content := element.attr("content"):
+            if "no" in content.lower() and (name := element.attr("name")):
+                self.directives.append((name.strip().lower(), content))
+            elif (element.attr("http-equiv") or "").strip().lower() == "refresh":
+                self.pages += refresh_target(content)
+
+
+def refresh_target(value: str) -> list[str]:
+    """The href in a Refresh header or its <meta> twin, if there is one."""
+    found = _REFRESH.match(value)
+    return [found[1] or found[2] or found[3] or ""] if found else []
+
+
+def style_links(css: bytes) -> list[str]:
+    """The hrefs in a style sheet's url() and @import."""
+    return [link.url for link in parse_whole(b"<style>" + css.replace(b"</", b"<\\/"), None).links()]
+
+
+def decode_text(body: bytes, content_type: str) -> str:
+    """Any text, in the encoding that a browser would pick for it as a page."""
+    encoding = _sniff(body[:_READ_AHEAD], charset_of(content_type))
+    return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff")

@@ -1,0 +1,43 @@
+"""The shapes of URL that endless sites produce."""
+
+import re
+from collections import Counter
+
+_LONGEST_RUN = 8  # segments in a repeated run
+_SESSION = re.compile(
+    r"""
+    ;(?:jsessionid|phpsessid|sessionid|sid)=[\w.!:-]*
+    | /\((?:[a-z]\([0-9a-z_-]{20,}\))+\)(?=/)   # ASP.NET's cookieless sessions
+    | (?<=[?&])(?:
+        (?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid)=[^&]*
+        | (?:sid|sessid|sessionid|session_id)=[0-9a-z]{26,}   # a short one may well name content
+      )(?:&|$)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def repeats_itself(url: str, most: int) -> bool:
+    """Whether a run of path segments comes more than `most` times in a row, or one twice as often in all."""
+    if url.count("/") < most + 3:
+        return False
+    segments = url.partition("?")[0].split("/")[3:]
+    if len(set(segments)) > len(segments) - most:
+        return False
+    if max(Counter(segments).values()) > 2 * most:
+        return True
+    return any(
+        segments[start : start + length * (most + 1)] == run * (most + 1)
+        for length in range(1, _LONGEST_RUN + 1)
+        for start in range(len(segments) - length * (most + 1) + 1)
+        # Map tiles and sharded stores repeat numbers in good faith.
+        if not "".join(run := segments[start : start + length]).isdigit()
+    )
+
+
+def without_session(url: str) -> str:
+    """For telling whether a page is known. The request keeps the id."""
+    if "=" not in url and "(" not in url:
+        return url
+    stripped = _SESSION.sub("", url)
+    return url if stripped == url else stripped.rstrip("?&")

@@ -1,0 +1,1 @@
+"""Servers and helpers for tests. Everything listens on loopback, and every name resolves there."""
