@@ -45,3 +45,8 @@ def count_of(count: int, noun: str) -> str:
 @lru_cache(maxsize=8)
 def compact_timestamp(second: int) -> str:
     return time.strftime("%Y%m%d%H%M%S", time.gmtime(second))
+
+
+def spreadsheet_safe(text: str) -> str:
+    """For a CSV cell: text that a spreadsheet would run as a formula gets a quote in front."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r")) else text
