@@ -1,5 +1,6 @@
 """Rates over the last minutes, hours and days."""
 
+import math
 from collections import deque
 from typing import Any
 
@@ -9,7 +10,7 @@ _RATE_SECONDS = 5
 
 
 class History:
-    def __init__(self, stored: dict[str, list[list[int]]] | None) -> None:
+    def __init__(self, stored: dict[str, list[list[float]]] | None) -> None:
         # A point is its start time, then the pages and the bytes in it. Idle periods have none.
         self._series = {name: deque((stored or {}).get(name, []), kept) for name, (_, kept) in SERIES.items()}
         self._samples: deque[tuple[float, int, int, float]] = deque(maxlen=_RATE_SECONDS + 1)
@@ -18,21 +19,24 @@ class History:
     def record(self, now: float, pages: int, received: int, cpu: float) -> None:
         """Call it every second, with running totals."""
         if self._samples:
-            _, pages_before, received_before, _ = self._samples[-1]
-            if received > received_before:
-                self._add(now, max(pages - pages_before, 0), received - received_before)
+            before, pages_before, received_before, _ = self._samples[-1]
+            if received > received_before and now > before:
+                self._add(before, now, max(pages - pages_before, 0), received - received_before)
         self._samples.append((now, pages, received, cpu))
 
-    def _add(self, now: float, pages: int, received: int) -> None:
+    def _add(self, since: float, now: float, pages: int, received: int) -> None:
+        """Shares them among the periods they span, so that a late sample makes no dip and spike."""
         self._unsaved_since = self._unsaved_since or now
-        for name, (step, _) in SERIES.items():
-            series, start = self._series[name], int(now // step * step)
-            if not series or series[-1][0] != start:
-                series.append([start, 0, 0])
-            series[-1][1] += pages
-            series[-1][2] += received
+        for name, (step, kept) in SERIES.items():
+            series = self._series[name]
+            for start in range(int(since // step * step), math.ceil(now), step)[-kept:]:
+                share = (min(start + step, now) - max(start, since)) / (now - since)
+                if not series or series[-1][0] != start:
+                    series.append([start, 0, 0])
+                series[-1][1] = round(series[-1][1] + pages * share, 3)
+                series[-1][2] += round(received * share)
 
-    def to_save(self, now: float, older_than: float) -> dict[str, list[list[int]]] | None:
+    def to_save(self, now: float, older_than: float) -> dict[str, list[list[float]]] | None:
         if not self._unsaved_since or now - self._unsaved_since < older_than:
             return None
         self._unsaved_since = 0
@@ -50,6 +54,7 @@ class History:
     def chart(self, name: str, now: float) -> dict[str, Any]:
         """Rates for each period, oldest first. The present one counts for as long as it has lasted."""
         step, kept = SERIES[name]
+        now = self._samples[-1][0] if self._samples else now  # nothing later has been counted
         present = int(now // step * step)
         points = {start: (pages, received) for start, pages, received in self._series[name]}
         last = present if step > 2 * _RATE_SECONDS else present - step

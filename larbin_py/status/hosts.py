@@ -1,31 +1,85 @@
 """The table of hosts, as of the last checkpoint, and the particulars of one."""
 
-from typing import Any
+import json
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple
 
 from larbin_py.frontier.site import AT_ADDRESS, RESOLVING, Site
 from larbin_py.status.why import Records
 
-COLUMNS = ("host", "queued", "pages", "failures", "received", "last_end")
-MAX_ROWS = 200
+COLUMNS = ("queued", "host", "pages", "failures", "received", "last_end")
+FILTERS = {
+    "all": "1",
+    "queued": "queued",
+    "failures": "failures",
+    "resolving": "host IN (SELECT value FROM json_each(:resolving))",
+}
+ROWS = 50
+HOSTS_A_TURN = 25_000
 _SHOWN_ROBOTS = 20_000
+_PAST_EVERY_HOST = "\U0010ffff"
+Cursor = tuple[float, str]  # of the row that a page follows: its value in the sorted column, and its host
+
+
+class Order(NamedTuple):
+    column: str  # one of COLUMNS
+    descending: bool
+
+    @property
+    def sql(self) -> str:
+        return f"{self.column} {'DESC' * self.descending}, host"
+
+    @property
+    def past_cursor(self) -> str:
+        past = "<" if self.descending else ">"
+        if self.column == "host":
+            return f"host {past} :host"
+        return f"({self.column} {past} :value OR {self.column} = :value AND host > :host)"
+
+    def cursor_of(self, row: dict[str, Any]) -> str:
+        return f"{0 if self.column == 'host' else row[self.column]},{row['host']}"
+
+
+def parse_cursor(text: str) -> Cursor:
+    value, host = text.split(",", 1)
+    return float(value), host
 
 
 def host_table(
-    records: Records, search: str, sort: str, descending: bool, offset: int, limit: int
-) -> dict[str, Any]:
-    if sort not in COLUMNS:
-        raise ValueError(f"hosts can be sorted by {', '.join(COLUMNS)}")
-    db, search = records.db, search.strip().lower()
-    where, arguments = ("WHERE instr(host, ?)", [search]) if search else ("", [])
-    found = db.execute(
-        f"SELECT {', '.join(COLUMNS)} FROM sites {where} ORDER BY {sort} {'DESC' * descending}, host LIMIT ? OFFSET ?",
-        (*arguments, max(0, min(limit, MAX_ROWS)), max(0, min(offset, 100_000))),
-    )
-    rows = [dict(zip(COLUMNS, row, strict=True)) for row in found.fetchall()]
+    records: Callable[[], Records], search: str, only: str, order: Order, after: Cursor | None
+) -> Generator[float, None, dict[str, Any]]:
+    """Reads a run of hosts each turn. An index on each column would slow every checkpoint instead."""
+    search = search.strip().lower()
+    value, host = after or (0, "")
+    names = {"search": search, "value": value, "host": host, "low": ""}
+    if only == "resolving":
+        loaded = records().sites.loaded.values()
+        names["resolving"] = json.dumps([site.host for site in loaded if site.place == RESOLVING])
+    run = f"sites WHERE host > :low AND host <= :high AND {FILTERS[only]}"
+    run += " AND instr(host, :search)" * bool(search)
+    best = f"SELECT {', '.join(COLUMNS)} FROM {run} AND {order.past_cursor if after else 1}"
+    total, rows = 0, []
+    while True:
+        db = records().db
+        end = db.execute(
+            f"SELECT host FROM sites WHERE host > :low ORDER BY host LIMIT 1 OFFSET {HOSTS_A_TURN - 1}", names
+        ).fetchone()
+        names["high"] = end[0] if end else _PAST_EVERY_HOST
+        total += db.execute(f"SELECT count(*) FROM {run}", names).fetchone()[0]
+        found = db.execute(f"{best} ORDER BY {order.sql} LIMIT {ROWS + 1}", names)
+        rows += [dict(zip(COLUMNS, row, strict=True)) for row in found]
+        rows.sort(key=lambda row: row[order.column], reverse=order.descending)  # ties stay in order of host
+        del rows[ROWS + 1 :]
+        if not end:
+            break
+        names["low"] = end[0]
+        yield 0
+    now = records()
     for row in rows:
-        site = records.sites.loaded.get(row["host"])
-        row["state"] = _state(site, records.now) if site else "waiting" if row["queued"] else "idle"
-    return {"total": db.execute(f"SELECT count(*) FROM sites {where}", arguments).fetchone()[0], "rows": rows}
+        site = now.sites.loaded.get(row["host"])
+        row["state"] = _state(site, now.now) if site else "waiting" if row["queued"] else "idle"
+    following = order.cursor_of(rows[ROWS - 1]) if len(rows) > ROWS else None
+    return {"total": total, "page_size": ROWS, "rows": rows[:ROWS], "next": following}
 
 
 def _state(site: Site, now: float) -> str:
