@@ -1,3 +1,19 @@
 """larbin-py: a fast, polite web crawler that loses nothing when killed."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from larbin_py.errors import LarbinError
+
+if TYPE_CHECKING:
+    from larbin_py.api import Page, crawl, fetch, run
+
 __version__ = "1.0.0"
+__all__ = ["LarbinError", "Page", "crawl", "fetch", "run"]
+
+
+def __getattr__(name: str) -> object:
+    """The engine is imported on first use, so that the command starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'larbin_py' has no attribute {name!r}")
+    return getattr(import_module("larbin_py.api"), name)

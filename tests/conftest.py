@@ -76,3 +76,9 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("LARBIN_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def rounds():
+    """How often a property test runs. Set LARBIN_FUZZ to a factor to make it a fuzzer."""
+    return lambda usual: usual * int(os.environ.get("LARBIN_FUZZ", 1))

@@ -64,10 +64,10 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
     if as_json:
         _print_json(figures)
         return
-    sockets, limit = figures["sockets"], figures["limited_by"]
-    say(
-        f"{figures['state']}: larbin {figures['job']} in {figures['folder']}, for {show_duration(figures['uptime_s'])}"
-    )
+    sockets, limit, uptime = figures["sockets"], figures["limited_by"], show_duration(figures["uptime_s"])
+    say(f"{figures['state']}: larbin {figures['job']} in {figures['folder']}, for {uptime}")
+    if page := _line(folder, conf).ask("page"):
+        say(f"status page: {page}")
     if summary := figures.get("summary"):
         say(f"  {summary}")
         return
@@ -83,7 +83,7 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
         ("Sockets", f"{sockets['active']:,} of {sockets['limit']:,} in use"),
         (
             "Memory",
-            f"{show_size(figures['memory_bytes'])}, with {show_size(figures['disk_free_bytes'])} of disk free",
+            f"{show_size(figures['memory_bytes'])}; disk free: {show_size(figures['disk_free_bytes'])}",
         ),
         (
             "Limited by",

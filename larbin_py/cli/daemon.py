@@ -88,6 +88,7 @@ def _run_daemon(call: "Call", *, scratch: bool, detach: bool) -> None:
                     say(f"status page: {session.page_url}")
                 ready()
             session.run()
+            session.wind_down()
             last_words = summary_line(session.controls.figures()).partition(" |")[0]
     except Exception as error:
         if settings.log_file:  # standard error may be gone

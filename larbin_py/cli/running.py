@@ -38,7 +38,8 @@ def running(
     with open_session(call, job, settings, scratch=scratch, resume=resume) as session:
         g = session.g
         if session.page_url:
-            log.info("status page: %s", session.page_url)
+            on_screen = live and not settings.log_file  # a log must not hold the token
+            log.info("status page: %s", session.page_url_with_token if on_screen else session.page_url)
         every(g, 0.2, _obey(session, signals, daemon=daemon))
         if live:
             every(g, 0.25, lambda: _draw(session, bar=not daemon))

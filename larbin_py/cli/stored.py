@@ -1,11 +1,124 @@
+"""Commands that queue a crawl's URLs again."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
+from larbin_py.cli.options import combined, crawl_options, find_folder, say, set_option
+from larbin_py.errors import LarbinError, UsageError
+
+if TYPE_CHECKING:
+    from larbin_py.jobs.call import Call
+    from larbin_py.jobs.session import Session
+    from larbin_py.state.folder import CrawlFolder
+
+_selection_options = combined(
+    crawl_options,
+    set_option,
+    click.option("--host", "hosts", multiple=True, metavar="DOMAIN", help="Only URLs in this domain."),
+    click.option("--match", "pattern", default="", metavar="REGEX", help="Only URLs that hold a match."),
+    click.option("--queue-only", is_flag=True, help="Leave the fetching to the job's next run."),
+)
+
 
 @click.command()
-def retry() -> None:
-    raise NotImplementedError
+@_selection_options
+@click.option("--outcome", "outcomes", multiple=True, metavar="NAME,...", help="Only these outcomes.")
+def retry(outcomes: tuple[str, ...], **options: Any) -> None:
+    """Queue the failures again.
+
+    A crawl that had finished is then run to its end; any other goes on with them.
+    """
+    from larbin_py.outcomes import MEANINGS
+
+    names = {name.lower(): name for name in MEANINGS}
+    wanted = [word for words in outcomes for word in words.split(",")]
+    if unknown := [word for word in wanted if word.lower() not in names]:
+        raise UsageError(f"--outcome: there is no {unknown[0]}; the outcomes are {', '.join(MEANINGS)}")
+    _requeue({"outcomes": [names[word.lower()] for word in wanted], "age": 0, "recheck": False}, **options)
 
 
 @click.command()
-def recrawl() -> None:
-    raise NotImplementedError
+@_selection_options
+@click.option("--older-than", default="0", metavar="AGE", help="Only pages fetched this long ago, as in 7d.")
+def recrawl(older_than: str, **options: Any) -> None:
+    """Check the crawl's pages for changes, fetching only those that changed."""
+    from larbin_py.conf.values import age
+
+    try:
+        seconds = age(older_than)
+    except ValueError as error:
+        raise UsageError(f"--older-than: {error}") from None
+    _requeue({"outcomes": [], "age": seconds, "recheck": True}, **options)
+
+
+def _requeue(
+    order: dict[str, Any],
+    folder: Path | None,
+    conf: Path | None,
+    pieces: tuple[str, ...],
+    hosts: tuple[str, ...],
+    pattern: str,
+    queue_only: bool,
+) -> None:
+    from larbin_py.conf import values
+    from larbin_py.status.control_line import ControlLine, NotRunning
+    from larbin_py.text import count_of
+
+    try:
+        order |= {"hosts": list(map(values.domain, hosts)), "pattern": values.pattern(pattern)}
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    found = find_folder(folder, conf)
+    try:
+        line = ControlLine(found.control_socket)
+    except NotRunning:
+        raise SystemExit(_requeue_stored(found, order, conf, pieces, queue_only=queue_only)) from None
+    if pieces:
+        raise UsageError("-s cannot change a crawl that is running; edit its conf and use `larbin reload`")
+    if (count := line.ask("requeue", order=order)) is None:
+        raise LarbinError("a failed write undid it; try again once the crawl has resumed")
+    say(f"Queued {count_of(count, 'URL')} in the running crawl.", err=True)
+
+
+def _requeue_stored(
+    folder: "CrawlFolder",
+    order: dict[str, Any],
+    conf: Path | None,
+    pieces: tuple[str, ...],
+    *,
+    queue_only: bool,
+) -> int:
+    from larbin_py.cli.running import running
+    from larbin_py.cli.summary import run_to_end
+    from larbin_py.jobs.stored import job_for, stored_call
+    from larbin_py.text import count_of
+
+    call, finished = stored_call(folder, conf, pieces)
+    if call.job == "mirror" and order["recheck"]:
+        raise UsageError("to bring a mirror up to date, repeat its `larbin mirror` command")
+
+    def queue(session: "Session") -> None:
+        counts: list[int | None] = []
+        session.controls.requeue(order, counts.append)
+        session.g.store.chores.finish()
+        say(f"Queued {count_of(counts[0] or 0, 'URL')}.", err=True)
+
+    with call.in_its_directory():
+        if finished and not queue_only:
+            _check_secrets(call)
+            return run_to_end(call, job_for(call), call.settings(ending=True), first=queue)
+        with running(call, job_for(call), call.settings(ending=True), resume=True, quiet=True) as session:
+            session.g.paused = True
+            queue(session)
+    say(f"They will be fetched when `larbin {call.job}` next runs there.", err=True)
+    return 0
+
+
+def _check_secrets(call: "Call") -> None:
+    if call.withheld:
+        raise UsageError(
+            f"the job's secrets are not stored. Give {' and '.join(call.withheld)} again with -s, "
+            "or use --queue-only and repeat the job's own command"
+        )

@@ -12,7 +12,7 @@ from larbin_py.engine.core import Global
 from larbin_py.engine.figures import figures
 from larbin_py.engine.read_input import accept, add_conf_sources
 from larbin_py.engine.recovery import take_up_rules
-from larbin_py.engine.requeue import carry_out_order
+from larbin_py.engine.requeue import carry_out_order, judge_again
 from larbin_py.engine.rules import Rules
 from larbin_py.errors import LarbinError
 from larbin_py.inputs.feeder import Report
@@ -27,6 +27,7 @@ _RECENT_FIELDS = ("time", "url", "outcome", "status", "size", "detail")
 class Controls:
     def __init__(self, g: Global, read_settings: Callable[[], Settings]) -> None:
         self._g, self._read_settings = g, read_settings
+        self.page_url = ""
 
     @property
     def folder(self) -> CrawlFolder:
@@ -97,7 +98,7 @@ class Controls:
         except ValueError as error:
             raise LarbinError(str(error)) from None
         g.rules.block_list.append_to(g.folder.block_list, host)
-        g.store.notes.set("judged_by", g.store.notes.get("judged_by", {}) | {"blocked": "added to"})
+        judge_again(g)  # so that taking it off the list again counts as a change
         log.info("%s is now on the block list", host)
         if g.store.sites.peek(host):
             g.store.politeness.call_now(g.store.sites.get(host))

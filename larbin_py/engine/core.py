@@ -16,6 +16,7 @@ from larbin_py.net.meter import Meter
 from larbin_py.net.outage import NetworkWatch, ResolverWatch
 from larbin_py.net.poller import Poller
 from larbin_py.net.resolver import Resolver
+from larbin_py.outputs.callbacks import load_callbacks
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.status.history import History
 
@@ -29,6 +30,7 @@ class Global:
     ) -> None:
         """The caller holds the folder's lock."""
         self.settings, self.rules, self.job, self.folder = settings, rules, job, folder
+        self.conf_callbacks = load_callbacks(settings.callbacks) if settings.callbacks else None
         self.poller = poller = Poller()
         self.meter = Meter(poller)
         self.meter.limit = settings.bandwidth
@@ -42,6 +44,7 @@ class Global:
         self.history = History(self.store.notes.get("history"))
 
         self.started = poller.tick()
+        self.next_checkpoint = self.started + 1
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
         self.paused = False

@@ -10,10 +10,15 @@ from larbin_py.engine.recovery import check_disk
 from larbin_py.engine.requeue import recrawl_by_age
 
 log = logging.getLogger(__name__)
+CHECKPOINT_SECONDS = 1
 MAX_HOLD_SECONDS = 60  # in a job that ends by itself
 
 
 def cron(g: Global) -> None:
+    # First in its turn, so that a program iterating over pages has had all those that it commits.
+    if g.poller.now >= g.next_checkpoint:
+        g.next_checkpoint = g.poller.now + CHECKPOINT_SECONDS
+        checkpoint(g)
     g.poller.run_timers()
     store = g.store
     if g.disk_trouble:
@@ -34,7 +39,6 @@ def cron(g: Global) -> None:
 def start_timers(g: Global) -> None:
     every(g, 0.25, g.pool.sweep)
     every(g, 1, lambda: check_disk(g))
-    every(g, 1, lambda: checkpoint(g))
     every(g, 1, lambda: _watch_input_folder(g))
     every(g, 1, lambda: _bound_holds(g))
     every(g, 1, lambda: _record_rates(g))

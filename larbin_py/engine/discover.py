@@ -43,14 +43,21 @@ def find_links(g: Global, result: Result, reply: Reply) -> Work:
         while len(css) < _MAX_STYLE_SIZE and (piece := next(pieces, None)) is not None:
             css += piece
         yield from offer_hrefs(g, entry, entry.target, html.style_links(css), "utf-8", REQUISITE)
-    elif media_type in html.HTML_TYPES or (
+    elif _is_html(reply, media_type) and _leads_on(entry):
+        yield from _read_page(g, result, reply)
+
+
+def _is_html(reply: Reply, media_type: str) -> bool:
+    return media_type in html.HTML_TYPES or (
         not media_type and html.looks_like_html(next(reply.decoded(), b""))
-    ):
-        # What came in as another host's image or script is outside the scope, whatever it turns out to be.
-        if entry.kind == PAGE or (
-            entry.kind == REQUISITE and host_of(entry.via or "") == host_of(entry.target)
-        ):
-            yield from _read_page(g, result, reply)
+    )
+
+
+def _leads_on(entry: Entry) -> bool:
+    """What came in as another host's image or script is outside the scope, whatever it turns out to be."""
+    return entry.kind == PAGE or (
+        entry.kind == REQUISITE and host_of(entry.via or "") == host_of(entry.target)
+    )
 
 
 def decoded(g: Global, result: Result, reply: Reply) -> Iterator[bytes]:
@@ -145,8 +152,7 @@ def record_refusals(
 
 def offer_sitemaps(g: Global, origin: str, hrefs: list[str]) -> None:
     """Those that an origin's robots.txt names."""
-    settings = g.settings
-    if settings.use_sitemaps and settings.follow_links and settings.depth_in_site:
+    if g.job.reads_sitemaps(g.settings):
         robots = Entry(0, f"{origin}/robots.txt")
         if urls := g.store.frontier.unknown(resolve(robots.url, hrefs[:_MAX_SITEMAPS_IN_ROBOTS])):
             robots.link_id = g.store.ledger.append([(robots.url, 0, 0, -1, 0, ROBOTS, "", "", "")])

@@ -89,6 +89,8 @@ def _refusal(g: Global, site: Site, origin: Origin, entry: Entry) -> Failure | N
             return Failure("forbiddenAddress", rules.guard.advice(address))
     if isinstance(entry, Errand):
         return None
+    if g.job.reports_each_input and not entry.chain and rules.scope.left_out(entry.url):
+        return Failure("excluded", rules.scope.particulars(entry.url, "excluded"))
     if origin.robots and not settings.ignore_robots and origin.robots_expire >= g.poller.now:
         if not origin.robots.allows(entry.target):
             return Failure("forbiddenRobots", origin.robots.rule_for(entry.target) or "")

@@ -9,6 +9,7 @@ from larbin_py.frontier.entry import Entry
 from larbin_py.inputs.reader import parse_seed
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
+from larbin_py.outputs.callbacks import Callbacks
 from larbin_py.outputs.result import Output, Result
 from larbin_py.web.urls import host_of
 
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
 
 class Job:
     name = "run"
-    #: Whether each input line has its own outcome, under its own spelling, wherever it redirects.
+    #: Whether each input line has its own outcome, under its own spelling.
     reports_each_input = False
+    #: Whether a redirect is followed even out of scope, or to a URL that is known.
+    follows_every_redirect = False
     #: Whether bodies are the engine's to digest and search for links.
     reads_pages = True
     accept_encoding = True
@@ -27,6 +30,8 @@ class Job:
     crawls = True
     #: Whether running it again after it has finished does it all again.
     repeats = False
+    #: From the program that runs it.
+    callbacks: Callbacks | None = None
     #: URLs from its command line.
     typed_urls: Sequence[str] = ()
 
@@ -47,6 +52,14 @@ class Job:
     def refusal(self, url: str) -> Outcome | None:
         """Its own rule of scope."""
         return None
+
+    def is_folder(self, url: str) -> bool:
+        """Whether the URL only leads to what `include` is about."""
+        return False
+
+    def reads_sitemaps(self, settings: Settings) -> bool:
+        """Those that robots.txt names."""
+        return settings.use_sitemaps and settings.follow_links and settings.depth_in_site > 0
 
     def redirected(self, g: "Global", entry: Entry, target: str) -> None:
         """Called before the target is judged."""

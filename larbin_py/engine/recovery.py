@@ -1,5 +1,6 @@
 """Opening the store, and living through a disk that is full or failing."""
 
+import contextlib
 import logging
 import sqlite3
 
@@ -7,7 +8,6 @@ from larbin_py.engine.checkpoint import checkpoint
 from larbin_py.engine.core import Global
 from larbin_py.engine.requeue import judge_again
 from larbin_py.engine.store import Store
-from larbin_py.outputs.callbacks import load_callbacks
 from larbin_py.outputs.page import PageOutput
 from larbin_py.text import show_size
 
@@ -19,9 +19,9 @@ def take_up_store(g: Global) -> None:
     """Connect a newly opened store to the rest, and commit what its recovery did."""
     store, settings = g.store, g.settings
     store.outputs += g.job.outputs(g)
-    if settings.callbacks:
-        callbacks = load_callbacks(settings.callbacks, only_output=not store.outputs)
-        store.outputs.append(PageOutput(callbacks.deliver, settings.max_decoded_size))
+    for callbacks in filter(None, [g.job.callbacks, g.conf_callbacks]):
+        deliver = callbacks._replace(only_output=not store.outputs).deliver
+        store.outputs.append(PageOutput(deliver, settings.max_decoded_size))
     g.feeder.attach(store.db)
     take_up_rules(g)
     checkpoint(g)
@@ -56,8 +56,9 @@ def _roll_back(g: Global) -> None:
 def drop_requests(g: Global) -> None:
     """Their entries are still in the queues on disk."""
     for _, reply in g.pool.abandon_all():
-        if reply and reply.body.file and reply.body.file.parent == g.folder.spool:
-            reply.discard()
+        if reply:
+            with contextlib.suppress(OSError):
+                reply.discard()
 
 
 def check_disk(g: Global) -> None:

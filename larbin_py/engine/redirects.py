@@ -25,7 +25,7 @@ def plan_redirect(g: Global, site: Site, result: Result, reply: Reply) -> None:
         result.outcome = "redirectLoop"
         return
     g.job.redirected(g, entry, target)
-    if refusal := g.rules.scope.redirect_refusal(entry, target):
+    if not g.job.follows_every_redirect and (refusal := g.rules.scope.redirect_refusal(entry, target)):
         result.outcome, result.detail = refusal, "the redirect's target was not followed"
         row = (target, entry.link_id, entry.hops, entry.max_hops, 0, entry.kind, "", "", refusal)
         record_refusals(g, [row], entry.target, log=False)
@@ -33,7 +33,7 @@ def plan_redirect(g: Global, site: Site, result: Result, reply: Reply) -> None:
     if site.jar and host_of(target) != site.host:
         entry.cookies = site.jar.shared_with(host_of(target))
     *earlier, key = keys_of([without_session(url) for url in (*visited, target)])
-    if g.store.frontier.follow(entry, target, even_if_known=g.job.reports_each_input or key in earlier):
+    if g.store.frontier.follow(entry, target, even_if_known=g.job.follows_every_redirect or key in earlier):
         result.ends = False
         entry.cookies_changed &= target not in visited
     else:

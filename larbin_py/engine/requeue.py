@@ -107,7 +107,7 @@ def recrawl_by_age(g: Global) -> None:
         store.chores.add(requeue(g, RECRAWLED, before=now - age, recheck=True, done=done))
 
 
-def judge_again(g: Global) -> None:
+def judge_again(g: Global, *also: str) -> None:
     """After a start or a reload: give another chance to what other settings turned down."""
     store = g.store
     store.hrefs = HrefCache(store.ledger.key)
@@ -119,7 +119,7 @@ def judge_again(g: Global) -> None:
         for topic, keys in _LIFTED_BY.items()
     }
     before = store.notes.get("judged_by", now)
-    changed = {topic for topic in now if now[topic] != before.get(topic)}
+    changed = {topic for topic in now if now[topic] != before.get(topic) or topic in also}
     if "pace" in changed:
         store.sites.wake_all()
     if "forbiddenAddress" in changed:
@@ -134,7 +134,8 @@ def _judge_again(g: Global, changed: set[str], digests: dict[str, str]) -> Work:
     store, counts = g.store, [0]
 
     def unblocked(entry: Entry) -> bool:
-        return not g.rules.block_list.rule_for(host_of(entry.url))
+        site = store.sites.peek(host := host_of(entry.url)) if g.rules.block_list.any else None
+        return not site or not any(map(g.rules.block_list.rule_for, [host, *site.addresses[:1]]))
 
     if outcomes := changed - {"links", "pace"}:
         yield from requeue(g, outcomes, before=g.poller.now, wanted=unblocked, done=counts.append)

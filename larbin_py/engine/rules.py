@@ -28,7 +28,7 @@ class Rules:
         _check_paths(settings)
         self.typed_hosts = sorted(job.typed_hosts(settings))
         self.guard = Guard(settings.allow_addresses, self.typed_hosts)
-        self.scope = Scope(settings, job.refusal)
+        self.scope = Scope(settings, job)
         self.pace = Pace(settings)
         self.requests = Requests(settings, accept_encoding=job.accept_encoding)
         self.block_list = BlockList(

@@ -46,8 +46,7 @@ class Visit:
         ):
             fields.append((b"Cookie", cookies))
         if entry.recheck and (before := g.store.ledger.capture(entry.id)) and before.url == entry.target:
-            validators = (b"If-None-Match", before.etag), (b"If-Modified-Since", before.last_modified)
-            fields += [(name, value.encode("latin-1")) for name, value in validators if value]
+            fields += before.conditions()
         return fields
 
     def start(self, endpoint: Endpoint) -> None:

@@ -84,3 +84,8 @@ class Capture(NamedTuple):
     size: int
     etag: str
     last_modified: str
+
+    def conditions(self) -> list[tuple[bytes, bytes]]:
+        """The headers that ask for the body only if it has changed."""
+        validators = (b"If-None-Match", self.etag), (b"If-Modified-Since", self.last_modified)
+        return [(name, value.encode("latin-1")) for name, value in validators if value]

@@ -171,9 +171,17 @@ class Ledger:
     def failures_of(self, host: str, limit: int) -> list[tuple[float, str, str, int, str]]:
         """Time, URL, outcome, status and detail of the host's newest URLs that failed."""
         self.flush()
-        query = """SELECT time, url, outcome, status, detail FROM failures f CROSS JOIN ended e ON e.id = f.id
-            CROSS JOIN urls u ON u.id = f.id WHERE host = ? AND outcome != 'success' ORDER BY f.id DESC LIMIT ?"""
+        query = """SELECT time, url, outcome, status, detail
+            FROM failures f CROSS JOIN ended e ON e.id = f.id CROSS JOIN urls u ON u.id = f.id
+            WHERE host = ? AND outcome != 'success' ORDER BY f.id DESC LIMIT ?"""
         return self._db.execute(query, (host, limit)).fetchall()
+
+    def examples_of(self, outcome: str, limit: int) -> list[tuple[str, int, str]]:
+        """URL, status and detail of this job's first URLs with the outcome."""
+        self.flush()
+        query = """SELECT iif(given = '', url, given), status, detail
+            FROM ended e CROSS JOIN urls u ON u.id = e.id WHERE e.id > ? AND outcome = ? LIMIT ?"""
+        return self._db.execute(query, (self.earlier_ids, outcome, limit)).fetchall()
 
     def reopen(self, ids: Sequence[int]) -> None:
         """They are about to be queued again."""

@@ -1,7 +1,8 @@
 """Which discovered URLs are followed."""
 
 import re
-from collections.abc import Callable
+from typing import Protocol
+from urllib.parse import unquote
 
 from larbin_py.conf.settings import Settings
 from larbin_py.frontier.entry import FOUND_SITEMAP, PAGE, REQUISITE, SITEMAP, Candidate, Entry
@@ -15,9 +16,15 @@ _COUNTED_PATHS = 50_000
 _CGI = re.compile(r"[?=*]")
 
 
+class JobScope(Protocol):
+    def refusal(self, url: str) -> Outcome | None: ...
+
+    def is_folder(self, url: str) -> bool: ...
+
+
 class Scope:
-    def __init__(self, settings: Settings, job_rule: Callable[[str], Outcome | None]) -> None:
-        self._settings, self._job_rule = settings, job_rule
+    def __init__(self, settings: Settings, job: JobScope) -> None:
+        self._settings, self._job = settings, job
         self._domains = set(settings.domains)
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
@@ -72,8 +79,8 @@ class Scope:
     def particulars(self, url: str, refusal: Outcome) -> str:
         """The setting behind a refusal, as conf text."""
         if refusal == "excluded":
-            matches = [f"exclude {pattern.pattern}" for pattern in self._exclude if pattern.search(url)]
-            return matches[0] if matches else "no include pattern matches"
+            pattern = _matching(self._exclude, url)
+            return f"exclude {pattern.pattern}" if pattern else "no include pattern matches"
         if refusal == "forbiddenExtension":
             return (
                 f"forbiddenExtensions {next(end for end in self._forbidden if url.lower().endswith(end))} end"
@@ -85,7 +92,7 @@ class Scope:
     def _filtered(self, url: str) -> Outcome | None:
         if self._domains and not in_domains(host_of(url), self._domains):
             return "outOfScope"
-        if refusal := self._job_rule(url):
+        if refusal := self._job.refusal(url):
             return refusal
         if (
             self._forbidden
@@ -95,12 +102,15 @@ class Scope:
             return "forbiddenExtension"
         if not self._settings.get_cgi and _CGI.search(url):
             return "forbiddenCGI"
-        if self._include and not any(pattern.search(url) for pattern in self._include):
-            return "excluded"
-        return self._excluded(url)
+        return "excluded" if self.left_out(url) else None
+
+    def left_out(self, url: str) -> bool:
+        """By `include` or `exclude`."""
+        missed = self._include and not _matching(self._include, url) and not self._job.is_folder(url)
+        return bool(missed or self._excluded(url))
 
     def _excluded(self, url: str) -> Outcome | None:
-        return "excluded" if self._exclude and any(pattern.search(url) for pattern in self._exclude) else None
+        return "excluded" if self._exclude and _matching(self._exclude, url) else None
 
     def _trap(self, url: str) -> Outcome | None:
         if len(url) > self._settings.max_url_length:
@@ -115,3 +125,9 @@ class Scope:
         path = url.partition("?")[0][:300]
         self._queries[path] = count = self._queries.get(path, 0) + 1
         return "trapQuery" if count > self._settings.max_queries else None
+
+
+def _matching(patterns: list[re.Pattern[str]], url: str) -> re.Pattern[str] | None:
+    """A pattern may be written with percent-escapes or without."""
+    spellings = {url, unquote(url)}
+    return next((pattern for pattern in patterns if any(map(pattern.search, spellings))), None)

@@ -46,6 +46,14 @@ def _is_bare_host(argument: str) -> bool:
     return not _FILE_NAME.fullmatch(argument)
 
 
+def typed_url(text: str) -> str:
+    """The normal form of a URL that a job cannot do without."""
+    try:
+        return parse_seed(text).url
+    except ValueError as error:
+        raise UsageError(f"{without_login(text)}: {error}") from None
+
+
 def pipe_name(path: Path | None) -> str:
     return str(path) if path else "standard input"
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,20 @@ class Call:
     directory: str = field(default_factory=os.getcwd)
     withheld: list[str] = field(default_factory=list)  # keys that held secrets, and so were not recorded
 
-    def settings(self) -> Settings:
-        return parser.load(self.job, Path(self.conf) if self.conf else None, self.pieces)
+    def settings(self, *, ending: bool = False) -> Settings:
+        """`ending` makes even a daemon end when it has nothing left."""
+        pieces = [*self.pieces, *["exitAtEnd highLevelWebServer no"] * ending]
+        return parser.load(self.job, Path(self.conf) if self.conf else None, pieces)
+
+    def replace_keys(self, pieces: Sequence[str]) -> None:
+        """Later conf text takes the place of what was given for the same keys."""
+        for piece in pieces:
+            self.withheld = [name for name in self.withheld if name not in _key_names(_parsed(piece))]
+        keys = {key for piece in pieces for key in _parsed(piece)}
+        self.pieces = [old for old in self.pieces if not _parsed(old).keys() <= keys] + list(pieces)
 
     def is_same_job(self, other: "Call") -> bool:
-        return self.job == other.job and list(map(without_login, self.arguments)) == other.arguments
+        return self.job == other.job and list(map(_public, self.arguments)) == other.arguments
 
     def record(self) -> dict[str, Any]:
         pieces, withheld = [], set(self.withheld)
@@ -38,7 +48,7 @@ class Call:
             secret = _secret_keys(piece)
             withheld.update(secret)
             pieces += [] if secret else [piece]
-        arguments = list(map(without_login, self.arguments))
+        arguments = list(map(_public, self.arguments))
         if arguments != self.arguments:
             withheld.add("basicAuth")
         return asdict(self) | {"arguments": arguments, "pieces": pieces, "withheld": sorted(withheld)}
@@ -48,14 +58,35 @@ class Call:
         return contextlib.chdir(self.directory) if os.path.isdir(self.directory) else contextlib.nullcontext()
 
 
-def _secret_keys(piece: str) -> list[str]:
-    """All the keys in a piece of conf text, if any of them has a secret written into it."""
+def _parsed(piece: str) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     parser.parse(Tokens(piece, "-s", numbered=False), chosen)
+    return chosen
+
+
+def _key_names(chosen: dict[str, Any]) -> list[str]:
+    return [KEYS[attribute].name for attribute in chosen]
+
+
+def _secret_keys(piece: str) -> list[str]:
+    """All the keys in a piece of conf text, if any of them has a secret written into it."""
+    chosen = _parsed(piece)
     secrets = [
         *(header.value for header in chosen.get("headers", ())),
         *(login.credentials for login in chosen.get("logins", ())),
     ]
     in_url = "@" in piece and any(key in chosen for key in _URL_KEYS)
     written = in_url or any(secret in piece for secret in secrets) or "password=" in piece
-    return [KEYS[attribute].name for attribute in chosen] if written else []
+    return _key_names(chosen) if written else []
+
+
+def _public(argument: str) -> str:
+    """A URL, or NAME=URL, less its credentials."""
+    name, url = split_name(argument)
+    return f"{name}={without_login(url)}" if name else without_login(url)
+
+
+def split_name(argument: str) -> tuple[str, str]:
+    """NAME=URL in two. The name is "" for a plain URL, which may well hold an equals sign."""
+    name, _, url = argument.partition("=")
+    return (name, url) if "://" in url and not {":", "?"} & set(name) else ("", argument)

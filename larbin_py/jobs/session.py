@@ -38,14 +38,21 @@ class Session:
 
     def __init__(self, g: Global, read_settings: Callable[[], Settings], *, was_finished: bool) -> None:
         self.g, self.was_finished = g, was_finished
+        self._wound_down = False
         self.controls = Controls(g, read_settings)
-        self.page_url = ""
+        self.page_url = self.page_url_with_token = ""
 
     def run(self) -> None:
         loop.run(self.g)
 
     def turn(self) -> None:
         loop.turn(self.g)
+
+    def wind_down(self, grace: float = GRACE_SECONDS) -> None:
+        """Finish the outputs and commit. Leaving the session does it, if the caller has not."""
+        if not self._wound_down:
+            self._wound_down = True
+            _wind_down(self.g, grace)
 
 
 @contextlib.contextmanager
@@ -56,7 +63,6 @@ def open_session(
     *,
     scratch: bool = False,
     resume: bool = False,
-    serve: bool = True,
 ) -> Iterator[Session]:
     """`resume` takes up a finished job where it would otherwise be done again."""
     folder = CrawlFolder(settings.crawl_dir)
@@ -65,14 +71,31 @@ def open_session(
         folder.claim()
         undo.callback(folder.release)
         if scratch and folder.database.exists():
-            _recover_and_forget(folder)
+            _recover(folder)
+            folder_job.forget_state(folder)
+        try:
+            with _started(call, job, settings, rules, folder, resume=resume) as session:
+                yield session
+                session.wind_down()
+        except (
+            GeneratorExit,
+            KeyboardInterrupt,
+        ):  # a program has stopped, maybe with pages that it has not had
+            _recover(folder)
+            raise
+
+
+@contextlib.contextmanager
+def _started(
+    call: Call, job: Job, settings: Settings, rules: Rules, folder: CrawlFolder, *, resume: bool
+) -> Iterator[Session]:
+    with contextlib.ExitStack() as undo:
         db = undo.enter_context(contextlib.closing(open_for_writing(folder)))
         was_finished = folder_job.enter(db, folder, call, job, resume=resume)
         g = Global(settings, rules, job, folder, db)
         undo.callback(g.close)
         session = Session(g, call.settings, was_finished=was_finished)
-        if serve:
-            _listen(session, undo)
+        _listen(session, undo)
         take_up_store(g)
         check_disk(g)
         if job.crawls:
@@ -80,12 +103,7 @@ def open_session(
         job.start(g)
         undo.callback(job.stop, g)
         start_timers(g)
-        try:
-            yield session
-        except GeneratorExit:  # a program stopped iterating
-            _wind_down(g, grace=0)
-            raise
-        _wind_down(g, GRACE_SECONDS)
+        yield session
 
 
 def _listen(session: Session, undo: contextlib.ExitStack) -> None:
@@ -99,7 +117,7 @@ def _listen(session: Session, undo: contextlib.ExitStack) -> None:
         try:
             sock = listen_tcp(settings.input_address, settings.input_port)
         except OSError as error:
-            raise LarbinError(f"inputPort {settings.input_port}: {os.strerror(error.errno or 0)}") from None
+            raise LarbinError(f"inputPort {settings.input_port}: {_cause(error)}") from None
         undo.callback(
             Listener(g.poller, sock, partial(FeedClient, g.poller, g.feeder, tagged=settings.url_tags)).close
         )
@@ -108,7 +126,8 @@ def _listen(session: Session, undo: contextlib.ExitStack) -> None:
 
         server = StatusServer(g.poller, session.controls, _page_socket(settings))
         undo.callback(server.close)
-        session.page_url = server.url
+        session.page_url, session.page_url_with_token = server.url, server.url_with_token
+        session.controls.page_url = server.url_with_token
 
 
 def _page_socket(settings: Settings) -> socket.socket:
@@ -117,10 +136,13 @@ def _page_socket(settings: Settings) -> socket.socket:
             return listen_tcp(settings.listen_address, port)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
-                raise LarbinError(
-                    f"the status page cannot listen on {settings.listen_address}, port {port}: {os.strerror(error.errno or 0)}"
-                ) from None
+                where = f"{settings.listen_address}, port {port}"
+                raise LarbinError(f"the status page cannot listen on {where}: {_cause(error)}") from None
     raise LarbinError(f"httpPort {settings.http_port} and the ports after it are all taken")
+
+
+def _cause(error: OSError) -> str:
+    return os.strerror(error.errno or 0).lower()
 
 
 def _wind_down(g: Global, grace: float) -> None:
@@ -145,7 +167,8 @@ def _wind_down(g: Global, grace: float) -> None:
     g.folder.empty_spool()
 
 
-def _recover_and_forget(folder: CrawlFolder) -> None:
+def _recover(folder: CrawlFolder) -> None:
+    """Bring the stored files into line with the last checkpoint, and finish them."""
     settings, job = Settings("run", {"output_mode": "none"}), Job()
     job.crawls = False
     with contextlib.closing(open_for_writing(folder)) as db:
@@ -153,4 +176,3 @@ def _recover_and_forget(folder: CrawlFolder) -> None:
         with contextlib.closing(g):
             take_up_store(g)
             _wind_down(g, grace=0)
-    folder_job.forget_state(folder)

@@ -1,7 +1,10 @@
 """A crawl that is not running."""
 
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
+from larbin_py.conf.parser import quote
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
@@ -12,7 +15,7 @@ from larbin_py.frontier.sites import Sites
 from larbin_py.jobs.call import Call
 from larbin_py.jobs.folder_job import recorded_call
 from larbin_py.state.database import Notes, reading
-from larbin_py.state.folder import CrawlFolder
+from larbin_py.state.folder import MIRROR_STATE, CrawlFolder
 from larbin_py.status.why import Records, Story, story
 
 
@@ -24,12 +27,25 @@ def job_for(call: Call) -> Job:
     if call.job == "fetch":
         from larbin_py.jobs.fetch import FetchJob
 
-        return FetchJob(call.arguments)
+        return FetchJob.from_call(call)
     if call.job == "mirror":
-        from larbin_py.jobs.mirror import MirrorJob
+        from larbin_py.jobs.mirror.job import MirrorJob
 
-        return MirrorJob.from_call(call)
+        return MirrorJob(call)
     return Job()
+
+
+def stored_call(folder: CrawlFolder, conf: Path | None, pieces: Sequence[str]) -> tuple[Call, bool]:
+    """The folder's own call, with these changes, and whether it has finished."""
+    with reading(folder) as db:
+        notes = Notes(db)
+    if not (call := recorded_call(notes)):
+        raise LarbinError(f"nothing has been crawled in {folder.path}")
+    if call.job == "mirror" and folder.path.name == MIRROR_STATE:  # it may have been moved, as may any
+        call.options["into"] = str(folder.path.parent)
+    call.conf = str(conf.absolute()) if conf else call.conf
+    call.replace_keys([*pieces, f"crawlDir {quote(folder.path)}"])
+    return call, notes.get("finished", False)
 
 
 def story_from_disk(folder: CrawlFolder, url: str) -> Story:

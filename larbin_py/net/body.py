@@ -32,14 +32,17 @@ class Body:
     def flush(self) -> Path:
         """Put all of it in its file."""
         if self.file is None:
-            assert self._spool
-            self.file = self._spool / os.urandom(12).hex()
+            self.file = self._new_file()
             self._pieces.append(b"")  # an empty body gets its file too
         if self._pieces:
             with self.file.open("ab") as stream:
                 stream.writelines(self._pieces)
             self._pieces, self._held = [], 0
         return self.file
+
+    def _new_file(self) -> Path:
+        assert self._spool
+        return self._spool / os.urandom(12).hex()
 
     def whole(self) -> bytes:
         if self.file:

@@ -18,11 +18,12 @@ Callback = Callable[[Page], object]
 class Callbacks(NamedTuple):
     loaded: Callback | None
     failure: Callback | None
-    only_output: bool  # whether nothing else stores the pages
+    every_end: bool = False  # whether `loaded` also gets a success that brought nothing new
+    only_output: bool = False  # whether nothing else stores the pages
 
     def deliver(self, page: Page, result: Result) -> None:
         callback = self.loaded if page.ok else self.failure
-        if not callback or (page.ok and not result.has_content):
+        if not callback or (page.ok and not (result.has_content or self.every_end)):
             return
         try:
             callback(page)
@@ -34,7 +35,7 @@ class Callbacks(NamedTuple):
                     result.outcome = "callbackError"
 
 
-def load_callbacks(name: str, *, only_output: bool) -> Callbacks:
+def load_callbacks(name: str) -> Callbacks:
     """`name` is a .py file, or a module that is installed or in the working directory."""
     try:
         if name.endswith(".py"):
@@ -46,4 +47,4 @@ def load_callbacks(name: str, *, only_output: bool) -> Callbacks:
         raise UsageError(f"callbacks: cannot load {name}: {type(error).__name__}: {error}") from None
     if not any(callable(names.get(hook)) for hook in ("loaded", "failure")):
         raise UsageError(f"callbacks: {name} has neither loaded(page) nor failure(page)")
-    return Callbacks(names.get("loaded"), names.get("failure"), only_output)
+    return Callbacks(names.get("loaded"), names.get("failure"))

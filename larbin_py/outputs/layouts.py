@@ -12,9 +12,8 @@ from pathlib import Path
 from larbin_py.chores import Work
 from larbin_py.conf.settings import Settings
 from larbin_py.net.body import Body
-from larbin_py.net.codings import DecodedTooBig
 from larbin_py.net.reply import Reply
-from larbin_py.outputs.result import Output, Result
+from larbin_py.outputs.result import Output, Result, decode_into
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal
@@ -45,13 +44,7 @@ class FileOutput(Output):
 
     def _stage(self, result: Result, reply: Reply) -> Work:
         content = Body(self._spool)
-        try:
-            for piece in reply.decoded(self._settings.max_decoded_size):
-                content.append(piece)
-                if content.file:
-                    yield
-        except DecodedTooBig:
-            result.outcome, result.detail = "truncated", "it unpacks to more than maxDecodedSize"
+        yield from decode_into(content.append, result, reply, self._settings.max_decoded_size)
         self._staged[result] = content.release()
 
     def keep(self, result: Result) -> None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from larbin_py.chores import Work
-from larbin_py.net.codings import DecodedTooBig
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
-from larbin_py.outputs.result import Output, Result
+from larbin_py.outputs.result import Output, Result, decode_into
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,8 @@ class PageOutput(Output):
         return self._decode(result, result.reply) if result.reply and result.ends and result.wanted else None
 
     def _decode(self, result: Result, reply: Reply) -> Work:
-        pieces = []
-        try:
-            for piece in reply.decoded(self._max_decoded):
-                pieces.append(piece)
-                if len(pieces) % 8 == 0:
-                    yield
-        except DecodedTooBig:
-            result.outcome, result.detail = "truncated", "it unpacks to more than maxDecodedSize"
+        pieces: list[bytes] = []
+        yield from decode_into(pieces.append, result, reply, self._max_decoded)
         self._bodies[result] = b"".join(pieces)
 
     def keep(self, result: Result) -> None:

@@ -1,9 +1,10 @@
 """What became of one request, and what every output does with that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from larbin_py.chores import Work
 from larbin_py.frontier.entry import Capture, Entry
+from larbin_py.net.codings import DecodedTooBig
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
 
@@ -55,3 +56,14 @@ class Output:
 
     def sync(self) -> None:
         """Make all that was kept durable, or the journal's to finish. A commit follows."""
+
+
+def decode_into(append: Callable[[bytes], None], result: Result, reply: Reply, limit: int) -> Work:
+    """Hand over the body with no content coding. Past the limit, the result becomes a truncated one."""
+    try:
+        for count, piece in enumerate(reply.decoded(limit), 1):
+            append(piece)
+            if count % 4 == 0:
+                yield
+    except DecodedTooBig:
+        result.outcome, result.detail = "truncated", "it unpacks to more than maxDecodedSize"

@@ -8,6 +8,7 @@ from pathlib import Path
 from larbin_py.errors import LarbinError, UsageError
 
 FORMAT_VERSION = 1
+MIRROR_STATE = ".larbin"  # a mirror's crawl folder, inside the copy
 
 
 class CrawlFolder:
@@ -27,7 +28,7 @@ class CrawlFolder:
     @classmethod
     def find(cls, named: Path | None) -> "CrawlFolder":
         """The existing crawl that a command acts on."""
-        choices = [named, named / ".larbin"] if named else [Path(), Path("crawl"), Path(".larbin")]
+        choices = [named, named / MIRROR_STATE] if named else [Path(), Path("crawl"), Path(MIRROR_STATE)]
         for folder in map(cls, choices):
             if folder.holds_crawl():
                 folder.check_version()

@@ -11,6 +11,9 @@ from larbin_py.status.why import Records
 class Console(Protocol):
     """An action that cannot be done raises LarbinError with a message for the operator."""
 
+    #: The status page, with its token. Only for the control socket to tell.
+    page_url: str
+
     @property
     def folder(self) -> CrawlFolder: ...
 
@@ -54,4 +57,4 @@ class Feeding(Protocol):
     def add(self, batch: Batch) -> None: ...
 
     def finish(self) -> dict[str, Any]:
-        """Make it durable. Returns accepted, known, rejected, and examples of the last: line, text, reason."""
+        """Make it durable. Returns the fields of a feeder.Report."""

@@ -47,6 +47,8 @@ class ControlClient(Client):
         match action:
             case "status":
                 self._answer(console.figures())
+            case "page":
+                self._answer(console.page_url)
             case "why":
                 console.why(request["url"], self._answer)
             case "pause" | "resume" | "stop" | "reload":

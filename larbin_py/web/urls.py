@@ -124,7 +124,9 @@ def _encode_query(href: str, encoding: str) -> str:
     pieces = []
     for character in query:
         try:
-            pieces.append(character if character.isascii() else quote(character.encode(codec)))
+            pieces.append(
+                character if character.isascii() else quote(character.encode(codec), _ASCII[0x24:0x7F])
+            )
         except UnicodeEncodeError:
             pieces.append(f"%26%23{ord(character)}%3B")
     return path + mark + "".join(pieces)

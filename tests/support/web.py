@@ -53,7 +53,7 @@ class Request:
 
 
 class Web:
-    """`routes` maps "/path" or "host/path" to a reply, as does `default`.
+    """`routes` maps "/path" or "host/path" to a reply. `default` is for the rest, but for robots.txt.
 
     A reply is bytes, a function of the request that returns a reply, or an iterable of pieces: bytes,
     seconds to sleep, CLOSE or RESET.
@@ -120,6 +120,8 @@ class Web:
             answer = self.routes.get(
                 request.host + request.target, self.routes.get(request.target, self.default)
             )
+            if request.target == "/robots.txt" and answer is self.default:
+                answer = reply(status=404)
             while callable(answer):
                 answer = answer(request)
             pieces = [answer] if isinstance(answer, bytes) or answer in (CLOSE, RESET) else answer

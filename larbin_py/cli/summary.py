@@ -1,0 +1,78 @@
+"""Runs a job that ends by itself, and says how it went."""
+
+import os
+from collections.abc import Callable
+from typing import cast
+
+from larbin_py.cli.options import say
+from larbin_py.cli.running import running
+from larbin_py.conf.settings import Settings
+from larbin_py.engine.core import Global
+from larbin_py.engine.job import Job
+from larbin_py.jobs.call import Call
+from larbin_py.jobs.session import Session
+from larbin_py.outcomes import FINE, MEANINGS, Outcome
+from larbin_py.text import count_of, show_duration, show_size
+
+_EXAMPLES = 5
+_CHANGES = ("new", "changed", "unchanged", "gone")
+
+
+def run_to_end(
+    call: Call,
+    job: Job,
+    settings: Settings,
+    *,
+    scratch: bool = False,
+    quiet: bool = False,
+    first: Callable[[Session], None] | None = None,
+) -> int:
+    """Returns the exit status. With `first`, it takes up the folder's job, and does that before all else."""
+    with running(call, job, settings, scratch=scratch, quiet=quiet, resume=bool(first)) as session:
+        g, pages_before = session.g, session.g.store.counters.events["pages"]
+        if first:
+            first(session)
+        session.run()
+        session.wind_down()
+        outcomes = +g.store.counters.outcomes
+        fine = {"success", "duplicate", "excluded"} if job.follows_every_redirect else FINE
+        problems = {
+            cast(Outcome, outcome): count for outcome, count in outcomes.most_common() if outcome not in fine
+        }
+        lines = [line for outcome, count in problems.items() for line in _problem_lines(g, outcome, count)]
+        headline = _headline(g, g.store.counters.events["pages"] - pages_before)
+        if session.was_finished and not first and not g.store.counters.last_end:
+            headline = f"This crawl has already finished, with {count_of(outcomes['success'], 'page')}. "
+            headline += "`larbin recrawl` checks them for changes; --scratch starts over."
+    if not g.finished:
+        lines.append(f"Unfinished, because {g.ending}. The same command goes on from here.")
+    for line in ([] if quiet else [headline]) + lines:
+        say(line, err=True)
+    failed = bool(problems) if job.follows_every_redirect else not outcomes["success"]
+    return int(failed or not g.finished)
+
+
+def _headline(g: Global, pages: int) -> str:
+    changes, seconds = g.store.counters.changes, g.poller.now - g.started
+    kinds = _CHANGES if g.store.recrawling else _CHANGES[:3]
+    what = ", ".join(f"{changes[kind]:,} {kind}" for kind in kinds)
+    if g.job.name == "mirror":
+        what = f"Files: {what}"
+    elif g.store.recrawling:
+        what = f"Pages: {what}"
+    else:
+        what = f"Fetched {count_of(pages, 'page')}"
+    where = f", into {os.path.relpath(g.folder.path)}" if g.settings.output_mode != "none" else ""
+    limit = f" Ended because {g.ending}." if g.finished and not g.store.frontier.settled() else ""
+    return f"{what} ({show_size(g.meter.received)} in {show_duration(seconds)}){where}.{limit}"
+
+
+def _problem_lines(g: Global, outcome: Outcome, count: int) -> list[str]:
+    lines = [f"{count:,} {outcome}: {' '.join(MEANINGS[outcome]).strip()}"]
+    examples = g.store.ledger.examples_of(outcome, _EXAMPLES)
+    for url, status, detail in examples:
+        cause = ", ".join(str(part) for part in (status, detail) if part)
+        lines.append(f"  {url[:300]}{f' ({cause})' if cause else ''}")
+    if count > len(examples):
+        lines.append(f"  {'and more' if examples else 'see'} in {os.path.relpath(g.folder.log)}")
+    return lines

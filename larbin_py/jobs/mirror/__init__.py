@@ -1,0 +1,1 @@
+"""`larbin mirror`: copy a tree of directory listings."""

@@ -1,0 +1,121 @@
+"""Transfers that can be resumed, and are never spliced from two versions of a file."""
+
+import json
+import os
+import re
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from larbin_py.net.body import Body
+from larbin_py.net.reply import Reply
+
+_CONTENT_RANGE = re.compile(r"bytes (\d{1,19})-(\d{1,19})/(\d{1,19})")
+_WRITE_BACK_SIZE = 16_000_000
+
+
+class Version(NamedTuple):
+    validator: str
+    total: int  # 0 if the server did not say
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Version | None":
+        """None unless the reply has a validator that is strong by RFC 9110."""
+        etag, modified = reply.header(b"etag"), reply.header(b"last-modified")
+        if etag.startswith('"') or (modified and modified != reply.header(b"date")):
+            return cls(etag if etag.startswith('"') else modified, declared_size(reply) or 0)
+        return None
+
+
+def declared_size(reply: Reply) -> int | None:
+    return (
+        int(reply.headers[b"content-length"])
+        if b"content-length" in reply.headers and not reply.chunks
+        else None
+    )
+
+
+class PartialBody(Body):
+    """A body that stays on disk if its transfer is cut. It touches the disk only once it has to."""
+
+    def __init__(self, path: Path, spool: Path, version: Version, *, resumed: bool) -> None:
+        super().__init__(spool, path if resumed else None)
+        self._path, self.version = path, version
+        self.resumed_at = self._written_back = self.size
+        self._released = False
+
+    def flush(self) -> Path:
+        if self.file is None:
+            self._path.write_bytes(b"")  # before the note, which must never describe older bytes
+            _note(self._path).write_text(json.dumps(self.version))
+            self.file = self._path
+        super().flush()
+        if self.size - self._written_back > _WRITE_BACK_SIZE and hasattr(os, "posix_fadvise"):
+            self._written_back = self.size
+            with self._path.open("rb") as file:  # starts the disk writing, so that the last sync is short
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return self._path
+
+    def release(self) -> Path:
+        self._released = True
+        whole = self._new_file()
+        if self.file:
+            self.flush().rename(whole)
+            _note(self._path).unlink()
+        else:
+            whole.write_bytes(self.whole())
+        self.file = None
+        return whole
+
+    def discard(self) -> None:
+        if self.size and not self._released:
+            self.flush()
+
+
+def _note(path: Path) -> Path:
+    return path.with_suffix(".json")
+
+
+class Partials:
+    def __init__(self, folder: Path, spool: Path) -> None:
+        self._folder, self._spool = folder, spool
+        folder.mkdir(exist_ok=True)
+
+    def _path(self, name: str) -> Path:
+        return self._folder / sha256(name.encode()).hexdigest()[:32]
+
+    def _held(self, name: str) -> tuple[int, Version] | None:
+        path = self._path(name)
+        try:
+            return path.stat().st_size, Version(*json.loads(_note(path).read_text()))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def range_headers(self, name: str) -> list[tuple[bytes, bytes]]:
+        if not (held := self._held(name)) or not held[0]:
+            return []
+        size, version = held
+        if size >= version.total > 0:  # ask for the last byte again, which shows that it is still that file
+            os.truncate(self._path(name), size := version.total - 1)
+        return [(b"Range", b"bytes=%d-" % size), (b"If-Range", version.validator.encode("latin-1"))]
+
+    def body_for(self, name: str, reply: Reply) -> PartialBody | None:
+        """None for a 206 that does not continue what we hold, and for a 200 that could not be resumed."""
+        if reply.status != 206:
+            version = Version.of(reply)
+            return version and PartialBody(self._path(name), self._spool, version, resumed=False)
+        held, span = self._held(name), _CONTENT_RANGE.fullmatch(reply.header(b"content-range"))
+        if not held or not span or int(span[1]) != held[0] or held[1].total not in (0, int(span[3])):
+            return None
+        now = reply.header(b"etag" if held[1].validator.startswith('"') else b"last-modified")
+        if now and now != held[1].validator:
+            return None
+        return PartialBody(
+            self._path(name), self._spool, Version(held[1].validator, int(span[3])), resumed=True
+        )
+
+    def forget(self, name: str) -> None:
+        path = self._path(name)
+        if path.exists():
+            _note(path).unlink(missing_ok=True)
+            path.unlink()
