@@ -1,17 +1,13 @@
 """A stored page as the crawl saw it: its head repaired, and its chunks and content codings undone."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 
 from larbin_py.export.archive import Unreadable
 from larbin_py.frontier.entry import Capture
-from larbin_py.net.body import Body
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import HttpReader, read_stored
 from larbin_py.net.reply import Reply
-
-_TEXT_ENDINGS = ("/json", "+json", "/xml", "+xml", "javascript", "/x-ndjson", "/yaml", "/x-sh")
 
 
 class Content:
@@ -27,14 +23,18 @@ class Content:
         except Failure:
             raise Unreadable(f"{capture.file} holds a reply that cannot be read") from None
         self._pieces = self.reply.decoded() if self.reply else stored
-        self.cut = bool(self.reply and self.reply.truncated)  # final once all is read
+        self.over_limit = bool(self.reply and self.reply.truncated == "length")  # final once all is read
+
+    @property
+    def cut(self) -> bool:
+        return self.over_limit or bool(self.reply and self.reply.truncated)
 
     def __iter__(self) -> Iterator[bytes]:
         size = 0
         for piece in self._pieces:
             size += len(piece)
             if size > self._limit > 0:
-                self.cut = True
+                self.over_limit = True
                 yield piece[: self._limit - size]
                 return
             yield piece
@@ -50,15 +50,3 @@ def _reply(block: Iterator[bytes], limit: int, spool: Path | None) -> Reply:
         reader.feed(b"")
     assert reader.reply
     return reader.reply
-
-
-def is_text(media_type: str, start: bytes = b"") -> bool:
-    """A body with no type is judged by its start."""
-    if not media_type:
-        return b"\0" not in start[:1024]
-    return media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)
-
-
-@lru_cache(maxsize=256)
-def media_type_of(content_type: str) -> str:
-    return Reply(0, [(b"content-type", content_type.encode("latin-1"))], b"", Body(), 0).media_type

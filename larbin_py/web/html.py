@@ -42,6 +42,10 @@ _NOT_PAGES = _REQUISITE_RELATIONS | {
     "webmention",
     "edituri",
 }
+_NOT_WEB_LINKS = (
+    'a[href]:not([href^="http:" i], [href^="https:" i], [href^="mailto:" i], [href^="ftp:" i]), '
+    'img[src]:not([src^="http:" i], [src^="https:" i])'
+)
 _REQUISITE_ATTRIBUTES = {None, "src", "srcset", "imagesrcset", "poster", "data", "background", "style"}
 
 
@@ -159,5 +163,79 @@ def style_links(css: bytes) -> list[str]:
 
 def decode_text(body: bytes, content_type: str) -> str:
     """Any text, in the encoding that a browser would pick for it as a page."""
-    encoding = _sniff(body[:_READ_AHEAD], charset_of(content_type))
+    return _decode_as(body, _sniff(body[:_READ_AHEAD], charset_of(content_type)))
+
+
+def _decode_as(body: bytes, encoding: str) -> str:
+    """In an encoding that the parser has named."""
     return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff")
+
+
+class Parsed:
+    """A page for export: parsed when first needed, in one go, but within the same bounds as in the crawl."""
+
+    def __init__(self, markup: bytes, content_type: str, url: str) -> None:
+        self._markup, self._charset, self._url = markup, charset_of(content_type), url
+        self._parsed: Document | None = None
+        self._encoding = ""
+        self.whole = True  # False once the bounds have cut it short
+
+    def _document(self) -> Document:
+        steps = parse(iter((self._markup,)), self._charset)
+        while self._parsed is None:
+            try:
+                next(steps)
+            except StopIteration as end:
+                self._parsed, self._encoding, self.whole = end.value
+        return self._parsed
+
+    def _known_encoding(self) -> str:
+        if not self._encoding and len(self._markup) > _SAFE_SIZE:
+            self._encoding = _sniff(self._markup[:_READ_AHEAD], self._charset)
+        elif not self._encoding:
+            self._document()
+        return self._encoding
+
+    def source(self) -> str:
+        return _decode_as(self._markup, self._known_encoding())
+
+    def title(self) -> str | None:
+        encoding = self._known_encoding()
+        if self._parsed is None and (end := self._markup.find(b"</title>", 0, _SAFE_SIZE)) > 0:
+            top = parse_whole(self._markup[: end + len(b"</title>")], encoding)
+            if (title := _title(top)) is not None:
+                return title
+        return _title(self._document())
+
+    def text(self) -> str:
+        return self._document().to_text()
+
+    def links(self) -> list[str]:
+        """The pages that it links to, each once."""
+        links = Links(self._document(), self._url)
+        hrefs = dict.fromkeys([href.partition("#")[0] if "#" in href else href for href in links.pages])
+        return list(dict.fromkeys(resolve(links.base, hrefs, self._encoding)))
+
+    def markdown(self) -> str:
+        """With absolute links, of which none runs a script. It rewrites the document's links."""
+        document = self._document()
+        base = document.base_url(self._url)
+        try:
+            document.resolve_links(base)
+        except ValueError:  # one malformed link stops it; this way is several times slower
+            document.rewrite_links(lambda href: _absolute(base, href))
+        for element in document.select(_NOT_WEB_LINKS):
+            del element.attrs["href" if element.tag == "a" else "src"]
+        return document.to_markdown()
+
+
+def _title(document: Document) -> str | None:
+    title = document.find("title")
+    if title is not None and title.namespace is not turbohtml.Namespace.HTML:  # an SVG image has titles too
+        titles = document.iter_elements("title")
+        title = next((other for other in titles if other.namespace is turbohtml.Namespace.HTML), None)
+    return None if title is None else " ".join(title.text.split())
+
+
+def _absolute(base: str, href: str) -> str | None:
+    return next((url + "".join(href.partition("#")[1:]) for url in resolve(base, [href])), None)

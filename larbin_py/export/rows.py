@@ -1,0 +1,103 @@
+"""What the crawl's database says of each URL, read in short queries that do not hold a running crawl up."""
+
+import sqlite3
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from larbin_py.export.archive import Archive
+from larbin_py.frontier.entry import ALIAS, SUPERSEDED, Capture
+from larbin_py.state.database import Notes
+from larbin_py.state.folder import CrawlFolder
+
+if TYPE_CHECKING:
+    from larbin_py.frontier.ledger import Ledger
+
+_IDS_A_QUERY = 1000
+_IN_RANGE = "id > :after AND id <= :up_to"
+# Sets of rows, as queries for their ids.
+STORED = f"SELECT id FROM captures WHERE {_IN_RANGE}"
+STORED_OR_REDIRECTED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANGE} AND final_url != ''"
+ENDED_OR_REFUSED = f"""SELECT id FROM ended WHERE {_IN_RANGE} UNION ALL SELECT id FROM urls WHERE {_IN_RANGE}
+    AND kind != {SUPERSEDED} AND refusal != '' AND instr(:refusals, ' ' || refusal || ' ')"""
+_QUERY = """
+    SELECT u.id, u.url, u.given, coalesce(e.outcome, u.refusal), coalesce(e.status, 0), coalesce(e.time, 0),
+        coalesce(e.final_url, ''), coalesce(e.detail, ''),
+        CASE WHEN u.via > 0 THEN (SELECT url FROM urls WHERE id = u.via)
+             WHEN u.via < 0 THEN (SELECT url FROM remote_vias WHERE id = -u.via) END,
+        u.hops, u.tag,
+        c.url, c.time, c.digest, c.file, c.offset, c.length, c.content_type, c.size, c.etag, c.last_modified
+    FROM urls u LEFT JOIN ended e ON e.id = u.id LEFT JOIN captures c ON c.id = u.id
+    WHERE u.id IN ({}) ORDER BY u.id"""
+
+
+class Row(NamedTuple):
+    source: "Source"
+    id: int
+    url: str
+    given: str
+    outcome: str  # "" while it is queued again
+    status: int
+    time: float  # 0 unless it has ended
+    redirect: str
+    detail: str
+    via: str | None
+    depth: int
+    tag: str
+    capture: Capture | None
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether the last fetch gave the stored content. If it failed, that is from an earlier one."""
+        return self.outcome in ("success", "duplicate") or bool(
+            self.capture and self.capture.time == self.time
+        )
+
+    @property
+    def content_time(self) -> float:
+        return self.time if self.confirmed or not self.capture else self.capture.time
+
+    @property
+    def content_url(self) -> str:
+        """Where the content came from. The capture's own URL may be another page with the same body."""
+        if self.confirmed or not self.capture:
+            return self.redirect or self.url
+        found = self.source.ledger.find(self.capture.url) if self.capture.url != self.url else None
+        return found.url if found and found.kind == ALIAS and found.via == self.id else self.url
+
+
+class Source:
+    """One crawl folder, up to the URLs that it had when it was opened."""
+
+    def __init__(self, folder: CrawlFolder, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.archive = Archive(folder, db)
+        self._last_id: int = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from larbin_py.frontier.ledger import Ledger
+
+        return Ledger(self._db, Notes(self._db))
+
+    def rows(self, ids: str, refusals: frozenset[str]) -> Iterator[Row]:
+        """`refusals` are the outcomes for which a URL that was never queued counts."""
+        query, words = _QUERY.format(ids), f" {' '.join(refusals)} "
+        for after in range(0, self._last_id, _IDS_A_QUERY):
+            bounds = {"after": after, "up_to": min(after + _IDS_A_QUERY, self._last_id), "refusals": words}
+            for row in self._select(query, bounds):
+                if row.time or row.capture or self._still_refused(row):
+                    yield row
+
+    def row(self, id: int) -> Row | None:
+        return next(iter(self._select(_QUERY.format(":id"), {"id": id})), None)
+
+    def _select(self, query: str, values: dict[str, object]) -> list[Row]:
+        return [
+            Row._make((self, *found[:11], None if found[11] is None else Capture._make(found[11:])))
+            for found in self._db.execute(query, values)
+        ]
+
+    def _still_refused(self, row: Row) -> bool:
+        latest = self.ledger.find(row.url)
+        return not latest or latest.id == row.id

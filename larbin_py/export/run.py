@@ -1,0 +1,135 @@
+"""One export, from the folders to the format."""
+
+import contextlib
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from larbin_py.errors import UsageError
+from larbin_py.export import formats, rows, start_up
+from larbin_py.export.archive import Unreadable
+from larbin_py.export.page import Page
+from larbin_py.export.selection import Filter, latest_rows, row_for, scratch_database
+from larbin_py.state.database import reading
+from larbin_py.state.folder import CrawlFolder
+from larbin_py.text import count_of
+
+_ROWS_OF = {"csv": rows.ENDED_OR_REFUSED, "links": rows.STORED_OR_REDIRECTED}
+_CAUSES_NAMED = 20
+_BUFFER_SIZE = 256 * 1024
+
+
+class Order(NamedTuple):
+    folders: Sequence[CrawlFolder]
+    urls: Sequence[str]  # if any, only these
+    filter: Filter
+    format: str
+    form: str | None  # of the content
+    output: Path | None
+    distinct: bool
+    max_size: int
+
+
+class Report:
+    def __init__(self) -> None:
+        self.written = self.near_duplicates = self.over_limit = self.renamed = 0
+        self.unknown: list[str] = []
+        self.unreadable: Counter[str] = Counter()
+
+    def left_out(self, cause: str) -> None:
+        known = cause in self.unreadable or len(self.unreadable) < _CAUSES_NAMED
+        self.unreadable[cause if known else "more files cannot be read"] += 1
+
+    def faults(self) -> list[str]:
+        return [f"nothing is stored for {url[:200]}" for url in self.unknown] + [
+            f"{count_of(count, 'page')} left out: {cause}" for cause, count in self.unreadable.items()
+        ]
+
+    def notes(self) -> list[str]:
+        counts = {
+            "left out as near-duplicates": self.near_duplicates,
+            "cut off at --max-size": self.over_limit,
+            "got a number after the name, which another page had": self.renamed,
+        }
+        notes = [f"{count_of(count, 'page')} {what}" for what, count in counts.items() if count]
+        return notes if self.written or self.faults() else ["nothing to export"]
+
+
+def export(order: Order) -> Report:
+    with contextlib.ExitStack() as stack:
+        sources = [rows.Source(folder, stack.enter_context(reading(folder))) for folder in order.folders]
+        for source in sources:
+            stack.callback(source.archive.close)
+        report = Report()
+        chosen = _by_url(order, sources, report) if order.urls else _all(order, sources)
+        format = _open_format(order, stack)
+        seen = None
+        if order.distinct:
+            from larbin_py.export.near_duplicates import SCHEMA, NearDuplicates
+
+            seen = NearDuplicates(stack.enter_context(scratch_database(SCHEMA))).seen
+        for row in filter(order.filter.passes, chosen):
+            page = Page(row, row.capture, order.max_size) if row.capture else None
+            try:
+                if page and seen and seen(page.text, page.capture.digest):
+                    report.near_duplicates += 1
+                    continue
+                format.write(row, page)
+            except Unreadable as error:
+                report.left_out(str(error))
+            else:
+                report.written += 1
+                report.over_limit += bool(page and page.over_limit)
+            start_up.over()
+        report.renamed = format.renamed
+    return report
+
+
+def _all(order: Order, sources: list[rows.Source]) -> Iterator[rows.Row]:
+    ids = _ROWS_OF.get(order.format, rows.STORED)
+    return latest_rows(sources, lambda source: source.rows(ids, order.filter.refusals))
+
+
+def _by_url(order: Order, sources: list[rows.Source], report: Report) -> Iterable[rows.Row]:
+    from larbin_py.web.urls import without_login
+
+    found = {url: row_for(sources, url, stored=order.format != "csv") for url in order.urls}
+    report.unknown = [without_login(url) for url, row in found.items() if not row]
+    return filter(None, found.values())
+
+
+def _open_format(order: Order, stack: contextlib.ExitStack) -> formats.Format:
+    if order.format == "files":
+        from larbin_py.export.tree import Tree
+
+        assert order.output
+        if order.output.exists() and (not order.output.is_dir() or any(order.output.iterdir())):
+            raise UsageError(f"{order.output} is not an empty folder; name a new one with -o")
+        order.output.mkdir(parents=True, exist_ok=True)
+        return Tree(order.output, _spool(stack, order.output))
+    stream = stack.enter_context(_open_stream(order.output))
+    match order.format:
+        case "csv":
+            return formats.Outcomes(stream)
+        case "links":
+            return formats.LinkGraph(stream)
+        case "page":
+            return formats.BarePages(stream, order.form, _spool(stack, None))
+    return formats.JsonLines(stream, order.form or "text")
+
+
+def _spool(stack: contextlib.ExitStack, within: Path | None) -> Path:
+    from tempfile import TemporaryDirectory
+
+    return Path(stack.enter_context(TemporaryDirectory(prefix=".larbin-export-", dir=within)))
+
+
+def _open_stream(output: Path | None) -> BinaryIO:
+    if not output:
+        return open(sys.stdout.fileno(), "wb", _BUFFER_SIZE, closefd=False)
+    if os.path.isfile(output):  # a device or a named pipe loses nothing
+        raise UsageError(f"{output} exists; remove it, or name another file with -o")
+    return open(output, "wb", _BUFFER_SIZE)
