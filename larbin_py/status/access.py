@@ -40,11 +40,6 @@ def crawl_token(file: Path) -> str:
     return token.decode()
 
 
-def with_token(url: str, token: str) -> str:
-    """A browser sends the fragment to no server."""
-    return f"{url}#token={token}"
-
-
 class Access:
     def __init__(self, token: str, listen_address: str) -> None:
         self._token = token.encode()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Generator
 from typing import Any
 
 from larbin_py.inputs.reader import UrlReader
+from larbin_py.outcomes import FINE, MEANINGS, RETRYABLE
 from larbin_py.status import hosts, room_table
 from larbin_py.status.console import Console
 from larbin_py.status.history import SERIES
@@ -83,12 +84,25 @@ def _why(console: Console, query: Query) -> Steps:
 def _feed(console: Console, query: Query) -> Steps:
     name = printable(query.get("name", ""))[:200]
     feeding, reader = console.feeding(f"status page: {name}" if name else "status page"), UrlReader()
-    while not reader.stopped:
+    while True:  # to the body's end even after a fault, as a browser reads no answer before that
         piece = yield BODY
         for batch in reader.feed(piece) if piece else reader.close():
             feeding.add(batch)
             yield 0
-    return feeding.finish()
+        if not piece:
+            return feeding.finish()
+
+
+def _outcomes(_console: Console, _query: Query) -> object:
+    return {
+        outcome: {
+            "meaning": meaning,
+            "advice": advice,
+            "fine": outcome in FINE,
+            "fault": outcome in RETRYABLE,
+        }
+        for outcome, (meaning, advice) in MEANINGS.items()
+    }
 
 
 def _action(act: Callable[[Console, Query], None]) -> Endpoint:
@@ -105,6 +119,7 @@ READINGS: dict[str, Endpoint] = {
     "/api/figures": _figures,
     "/api/chart": lambda console, query: console.chart(_choice(query, "span", SERIES)),
     "/api/recent": lambda console, _: console.recent(),
+    "/api/outcomes": _outcomes,
     "/api/hosts": _hosts,
     "/api/host": _host,
     "/api/why": _why,

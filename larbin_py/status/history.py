@@ -12,7 +12,10 @@ _RATE_SECONDS = 5
 class History:
     def __init__(self, stored: dict[str, list[list[float]]] | None) -> None:
         # A point is its start time, then the pages and the bytes in it. Idle periods have none.
-        self._series = {name: deque((stored or {}).get(name, []), kept) for name, (_, kept) in SERIES.items()}
+        # One more is kept than is shown, since the newest may be too young to show.
+        self._series = {
+            name: deque((stored or {}).get(name, []), kept + 1) for name, (_, kept) in SERIES.items()
+        }
         self._samples: deque[tuple[float, int, int, float]] = deque(maxlen=_RATE_SECONDS + 1)
         self._unsaved_since = 0.0
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from larbin_py.net.listener import Listener
 from larbin_py.net.poller import Poller
-from larbin_py.status.access import CHALLENGE, GUARD_HEADERS, Access, crawl_token, with_token
+from larbin_py.status.access import CHALLENGE, GUARD_HEADERS, Access, crawl_token
 from larbin_py.status.api import CHANGES, READINGS
 from larbin_py.status.console import Console
 from larbin_py.status.serving import Handling, HttpPeer, Refusal, Request, Response, as_json
@@ -42,7 +42,7 @@ class StatusServer:
         token = crawl_token(console.folder.token_file)
         self._access = Access(token, address)
         self.url = _url_of(address, port)
-        self.url_with_token = with_token(self.url, token)
+        self.url_with_token = f"{self.url}#token={token}"  # a browser sends the fragment to no server
         # Read now, so that an upgrade on disk cannot give a running crawl a page that does not fit it.
         self._assets = {
             f"/assets/{file.name}": Response(file.read_bytes(), _TYPES[file.suffix])

@@ -1,0 +1,128 @@
+"""How fast the status page answers with many hosts known, and what an open page costs the crawl.
+
+    python -m tests.bench.status_page [--hosts N] [--sockets N] [--seconds S]
+
+Linux only; needs Chromium and Playwright. It crawls an endless web of *.localhost names on loopback.
+Answers are timed while the crawl runs flat out and again while it is paused. The cost of an open page is
+the paused daemon's CPU time a second, less that with no page open.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import http.client
+import multiprocessing
+import shutil
+import socket
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from larbin_py.status.hosts import COLUMNS
+from tests.status.helpers import CHROMIUM_FLAGS, Site
+from tests.support.dns import NameServer
+from tests.support.larbin import Larbin, wait_for
+from tests.support.web import free_port, page
+
+
+class EndlessWeb(asyncio.Protocol):
+    def connection_made(self, transport):
+        self.transport = transport
+
+    def data_received(self, request):
+        name = request.split()[1].lstrip(b"/").decode()
+        self.transport.write(page(f"/{name}a", f"/{name}b", text="<p>words</p>" * 500))
+
+
+def serve_web(sock):
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(loop.create_server(EndlessWeb, sock=sock, backlog=4096))
+    loop.run_forever()
+
+
+def time_answers(site, paths):
+    """Milliseconds for each path, on one connection, as a browser asks."""
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", site.port)) as line:
+        times = {path: [] for path in paths}
+        for path in ["/metrics", *paths * 9]:
+            started = time.perf_counter()
+            line.request("GET", path)
+            answer = line.getresponse()
+            assert answer.read() and answer.status == 200, path
+            times[path].append((time.perf_counter() - started) * 1000)
+    return times
+
+
+def cpu_share(pid, seconds):
+    def used():
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+    before = used()
+    time.sleep(seconds)
+    return (used() - before) / seconds
+
+
+def report_answers(site, url):
+    paths = ["/", "/status.json", "/metrics", "/api/chart?span=days", "/api/recent"]
+    paths += [f"/api/hosts?sort={column}" for column in COLUMNS]
+    paths += ["/api/hosts?search=99", "/api/hosts?only=resolving", "/api/hosts?after=1,h9"]
+    paths += ["/api/host?host=h0.localhost", f"/api/why?url={url}", f"/api/stored?url={url}"]
+    crawling = time_answers(site, paths)
+    figures = site.get("/status.json")
+    print(
+        f"{figures['hosts']['known']:,} hosts, {figures['pages_per_s']:,.0f} pages/s, CPU {figures['cpu']:.0%}"
+    )
+    site.post("/api/pause")
+    time.sleep(2)
+    paused = time_answers(site, paths)
+    print(f"{'ms: median, worst':50} {'crawling':>13} {'paused':>13}")
+    for path in paths:
+        cells = (
+            f"{statistics.median(times[path]):6.1f} {max(times[path]):6.1f}" for times in (crawling, paused)
+        )
+        print(f"{path[:50]:50}", *cells)
+
+
+def report_cost(site, pid, seconds):
+    idle = cpu_share(pid, seconds)
+    print(f"no page open: {idle:.2%} of a core")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
+        ).new_page()
+        for view in ("", "hosts", "host?host=h0.localhost", "activity"):
+            tab.goto(f"{site.url}#/{view}")
+            tab.wait_for_timeout(1500)
+            print(f"#/{view} open: {cpu_share(pid, seconds) - idle:+.2%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hosts", type=int, default=100_000)
+    parser.add_argument("--sockets", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=13, help="for which each view is kept open")
+    options = parser.parse_args()
+    with contextlib.ExitStack() as undo:
+        sock = undo.enter_context(socket.create_server(("127.0.0.1", 0)))
+        (web := multiprocessing.Process(target=serve_web, args=(sock,))).start()
+        undo.callback(web.kill)
+        folder = Path(undo.enter_context(tempfile.TemporaryDirectory()))
+        dns = undo.enter_context(contextlib.closing(NameServer()))
+        larbin = undo.enter_context(contextlib.closing(Larbin(folder, dns)))
+        port = free_port()
+        sockets = (f"{key} {options.sockets}" for key in ("pagesConnexions", "ipConnexions"))
+        daemon = larbin.daemon(f"httpPort {port}", *sockets)
+        site = Site(port, folder / "state" / "token")
+        urls = [f"http://h{number}.localhost:{sock.getsockname()[1]}/" for number in range(options.hosts)]
+        site.post("/api/feed", "\n".join(urls))
+        wait_for(lambda: site.get("/api/hosts")["total"] == options.hosts, "the hosts", 90)
+        wait_for(lambda: site.get("/api/why", url=urls[0]).get("stored"), "the first page", 60)
+        report_answers(site, urls[0])
+        report_cost(site, daemon.pid, options.seconds)
+
+
+if __name__ == "__main__":
+    main()
