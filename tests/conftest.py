@@ -1,6 +1,7 @@
 """Fixtures for every test."""
 
 import contextlib
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -82,3 +83,18 @@ def pytest_sessionfinish(session):
 def rounds():
     """How often a property test runs. Set LARBIN_FUZZ to a factor to make it a fuzzer."""
     return lambda usual: usual * int(os.environ.get("LARBIN_FUZZ", 1))
+
+
+@pytest.fixture
+def start_redis(program, tmp_path):
+    """Starts servers, with options for redis-server."""
+    from tests.support.redis import RedisServer
+
+    numbers = itertools.count()
+    with contextlib.ExitStack() as servers:
+
+        def start(*options):
+            server = RedisServer(program("redis-server"), tmp_path / f"redis-{next(numbers)}", *options)
+            return servers.enter_context(contextlib.closing(server))
+
+        yield start

@@ -1,22 +1,13 @@
 """Commands that act on a running crawl."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from larbin_py.cli.options import crawl_options, find_folder, say
-
-if TYPE_CHECKING:
-    from larbin_py.status.control_line import ControlLine
+from larbin_py.cli.options import connect, crawl_options, find_folders, say
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def _line(folder: Path | None, conf: Path | None) -> "ControlLine":
-    from larbin_py.status.control_line import ControlLine
-
-    return ControlLine(find_folder(folder, conf).control_socket)
 
 
 def _print_json(value: object) -> None:
@@ -49,7 +40,7 @@ def feed(
     """
     from larbin_py.cli.feeding import feed_sources
 
-    if feed_sources(_line(folder, conf), sources, defaults | {"again": again}):
+    if feed_sources(connect(folder, conf), sources, defaults | {"again": again}):
         raise SystemExit(1)
 
 
@@ -60,13 +51,13 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
     """Show how the running crawl is doing."""
     from larbin_py.text import show_duration, show_size
 
-    figures = _line(folder, conf).ask("status")
+    figures = connect(folder, conf).ask("status")
     if as_json:
         _print_json(figures)
         return
     sockets, limit, uptime = figures["sockets"], figures["limited_by"], show_duration(figures["uptime_s"])
     say(f"{figures['state']}: larbin {figures['job']} in {figures['folder']}, for {uptime}")
-    if page := _line(folder, conf).ask("page"):
+    if page := connect(folder, conf).ask("page"):
         say(f"status page: {page}")
     if summary := figures.get("summary"):
         say(f"  {summary}")
@@ -109,11 +100,12 @@ def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None
     from larbin_py.status.control_line import NotRunning
 
     try:
-        story = _line(folder, conf).ask("why", url=url)
+        story = connect(folder, conf).ask("why", url=url)
     except NotRunning:
         from larbin_py.jobs.stored import story_from_disk
+        from larbin_py.status.why import best_of
 
-        story = story_from_disk(find_folder(folder, conf), url)
+        story = best_of([story_from_disk(found, url) for found in find_folders(folder, conf)])
     if as_json:
         _print_json(story)
         return
@@ -129,7 +121,7 @@ def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None
 @crawl_options
 def pause(folder: Path | None, conf: Path | None) -> None:
     """Start no more requests until `resume`."""
-    _line(folder, conf).ask("pause")
+    connect(folder, conf).ask("pause")
     say("paused")
 
 
@@ -137,7 +129,7 @@ def pause(folder: Path | None, conf: Path | None) -> None:
 @crawl_options
 def resume(folder: Path | None, conf: Path | None) -> None:
     """Go on after `pause`."""
-    _line(folder, conf).ask("resume")
+    connect(folder, conf).ask("resume")
     say("resumed")
 
 
@@ -145,13 +137,14 @@ def resume(folder: Path | None, conf: Path | None) -> None:
 @crawl_options
 def reload(folder: Path | None, conf: Path | None) -> None:
     """Read the conf again. A bad one leaves the old in force."""
-    say(_line(folder, conf).ask("reload"))
+    say(connect(folder, conf).ask("reload"))
 
 
 @click.command()
 @crawl_options
 def stop(folder: Path | None, conf: Path | None) -> None:
     """Stop the crawl cleanly, and wait until it has."""
-    _line(folder, conf).ask("stop")
-    find_folder(folder, conf).wait_until_released()
+    connect(folder, conf).ask("stop")
+    for found in find_folders(folder, conf):
+        found.wait_until_released()
     say("stopped")

@@ -1,12 +1,13 @@
 """The daemon, and the commands around its conf."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from larbin_py.cli.options import folder_option, job_options, make_call, say, scratch_option, set_option
-from larbin_py.errors import UsageError
+from larbin_py.errors import LarbinError, UsageError
 
 if TYPE_CHECKING:
     from larbin_py.conf.settings import Settings
@@ -53,39 +54,53 @@ def run(
     nodes: int | None,
 ) -> None:
     """Run the daemon by a larbin.conf. It always resumes."""
+    from larbin_py.cli.detach import detach as go_into_background
+    from larbin_py.conf.parser import quote
+
     call = _daemon_call(conf, folder, pieces)
+    settings = call.settings()
+    if scratch and settings.cluster:
+        _forget_shared_crawl(settings)
+    ready = go_into_background() if detach else None
     if nodes:
         from larbin_py.cli.nodes import supervise
 
-        supervise(call, nodes, scratch=scratch, detach=detach)
-    else:
-        _run_daemon(call, scratch=scratch, detach=detach)
+        supervise(call, nodes, _run_daemon, scratch=scratch, ready=ready)
+    if detach and not settings.log_file:
+        call.pieces.append(f"logFile {quote(settings.crawl_dir / 'larbin.log')}")
+    _run_daemon(call, scratch, ready)
 
 
-def _run_daemon(call: "Call", *, scratch: bool, detach: bool) -> None:
+def _forget_shared_crawl(settings: "Settings") -> None:
+    from larbin_py.frontier.shared.membership import forget_crawl
+    from larbin_py.frontier.shared.server import ServerTrouble
+
+    try:
+        if not forget_crawl(settings.cluster, settings.cluster_name, settings.cluster_lease):
+            raise UsageError("--scratch would take the crawl from nodes that are running; stop them first")
+    except ServerTrouble as trouble:
+        raise LarbinError(str(trouble)) from None
+
+
+def _run_daemon(call: "Call", scratch: bool, ready: Callable[[], None] | None) -> None:
     import logging
 
-    from larbin_py.cli.detach import detach as go_into_background
     from larbin_py.cli.running import running
     from larbin_py.cli.terminal import summary_line
-    from larbin_py.conf.parser import quote
     from larbin_py.engine.job import Job
 
     log, settings = logging.getLogger(__name__), call.settings()
-    if detach and not settings.log_file:
-        call.pieces.append(f"logFile {quote(settings.crawl_dir / 'larbin.log')}")
-        settings = call.settings()
-    ready = go_into_background() if detach else None
     try:
         with running(call, Job(), settings, scratch=scratch, daemon=True) as session:
             figures = session.controls.figures()
             log.info("crawling in %s, with %s URLs queued", figures["folder"], f"{figures['queued']:,}")
             for warning in _warnings(settings):
                 log.warning("%s", warning)
-            if ready:
+            if ready and settings.log_file:
                 say(f"larbin is running as process {figures['pid']}, logging to {settings.log_file}")
                 if session.page_url:
                     say(f"status page: {session.page_url}")
+            if ready:
                 ready()
             session.run()
             session.wind_down()

@@ -22,13 +22,17 @@ def detach() -> Callable[[], None]:
     os.setsid()
 
     def ready() -> None:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in (0, 1, 2):
-            os.dup2(nowhere, descriptor)
-        os.close(nowhere)
+        let_go_of_terminal()
         os.write(writing, _READY)
         os.close(writing)
 
     return ready
+
+
+def let_go_of_terminal() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,6 +10,7 @@ import click
 if TYPE_CHECKING:
     from larbin_py.jobs.call import Call
     from larbin_py.state.folder import CrawlFolder
+    from larbin_py.status.control_line import ControlLine
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
@@ -43,6 +45,11 @@ job_options = combined(conf_option, folder_option, set_option)
 
 
 def find_folder(folder: Path | None, conf: Path | None) -> "CrawlFolder":
+    return find_folders(folder, conf)[0]
+
+
+def find_folders(folder: Path | None, conf: Path | None) -> "list[CrawlFolder]":
+    """One, unless it is a cluster's."""
     from larbin_py.state.folder import CrawlFolder
 
     if conf and not folder:
@@ -50,7 +57,18 @@ def find_folder(folder: Path | None, conf: Path | None) -> "CrawlFolder":
 
         chosen = load("run", conf).chosen.get("crawl_dir")
         folder = chosen if isinstance(chosen, Path) else None
-    return CrawlFolder.find(folder)
+    return CrawlFolder.find_all(folder)
+
+
+def connect(folder: Path | None, conf: Path | None) -> "ControlLine":
+    """To the running crawl; in a cluster, to any of its nodes. Raises NotRunning."""
+    from larbin_py.status.control_line import ControlLine, NotRunning
+
+    *others, last = find_folders(folder, conf)
+    for node in others:
+        with contextlib.suppress(NotRunning):
+            return ControlLine(node.control_socket)
+    return ControlLine(last.control_socket)
 
 
 def make_call(

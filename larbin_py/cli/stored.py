@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from larbin_py.cli.options import combined, crawl_options, find_folder, say, set_option
+from larbin_py.cli.options import combined, connect, crawl_options, find_folders, say, set_option
 from larbin_py.errors import LarbinError, UsageError
 
 if TYPE_CHECKING:
@@ -63,18 +63,21 @@ def _requeue(
     queue_only: bool,
 ) -> None:
     from larbin_py.conf import values
-    from larbin_py.status.control_line import ControlLine, NotRunning
+    from larbin_py.status.control_line import NotRunning
     from larbin_py.text import count_of
 
     try:
         order |= {"hosts": list(map(values.domain, hosts)), "pattern": values.pattern(pattern)}
     except ValueError as error:
         raise UsageError(str(error)) from None
-    found = find_folder(folder, conf)
     try:
-        line = ControlLine(found.control_socket)
+        line = connect(folder, conf)
     except NotRunning:
-        raise SystemExit(_requeue_stored(found, order, conf, pieces, queue_only=queue_only)) from None
+        found = find_folders(folder, conf)
+        queue_only |= len(found) > 1
+        raise SystemExit(
+            max(_requeue_stored(each, order, conf, pieces, queue_only=queue_only) for each in found)
+        ) from None
     if pieces:
         raise UsageError("-s cannot change a crawl that is running; edit its conf and use `larbin reload`")
     if (count := line.ask("requeue", order=order)) is None:

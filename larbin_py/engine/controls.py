@@ -75,7 +75,7 @@ class Controls:
         self._g.stop("the operator stopped it")
 
     def reload(self) -> str:
-        g = _writable(self._g)
+        g = self._g
         try:
             settings = self._read_settings()
             fixed = [name for name in START_ONLY if getattr(settings, name) != getattr(g.settings, name)]
@@ -85,7 +85,8 @@ class Controls:
             log.error("not reloaded, the old settings stay in force: %s", error)
             raise
         g.apply(settings, rules)
-        take_up_rules(g)
+        if not g.rolled_back:  # or else it is done when the store is opened again
+            take_up_rules(g)
         add_conf_sources(g)
         unchanged = ", ".join(KEYS[name].name for name in fixed)
         log.info(message := "reloaded" + (f"; a restart is needed for {unchanged}" if fixed else ""))
@@ -97,6 +98,8 @@ class Controls:
             host = domain(f"[{host}]" if host.count(":") > 1 and "[" not in host else host)
         except ValueError as error:
             raise LarbinError(str(error)) from None
+        if g.rules.block_list.rule_for(host):
+            return
         g.rules.block_list.append_to(g.folder.block_list, host)
         judge_again(g)  # so that taking it off the list again counts as a change
         log.info("%s is now on the block list", host)
@@ -122,8 +125,10 @@ class _Feeding:
     def __init__(self, g: Global, name: str) -> None:
         self._g, self._name, self._store = _writable(g), name, g.store
         self._report = Report()
-        if not g.job.crawls:
+        if not g.job.crawls or g.job.name == "mirror":
             raise LarbinError(f"`larbin {g.job.name}` takes no URLs")
+        if g.store.frontier.trouble:
+            raise LarbinError(g.store.frontier.trouble)
 
     def add(self, batch: Batch) -> None:
         accepted = accept(self._intact(), batch)

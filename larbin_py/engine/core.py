@@ -44,7 +44,7 @@ class Global:
         self.history = History(self.store.notes.get("history"))
 
         self.started = poller.tick()
-        self.next_checkpoint = self.started + 1
+        self.next_checkpoint = 0.0
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
         self.paused = False
@@ -56,6 +56,7 @@ class Global:
         self.error = ""  # why it gave up
         self.proxy_address, self.proxy_expires = "", 0.0
         self.longest_turn = 0.0
+        self.on_open: Callable[[], None] = lambda: None  # called first for each newly opened store
         self.on_roll_back: list[Callable[[], None]] = []
         self._warned: set[str] = set()
 

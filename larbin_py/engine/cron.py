@@ -37,6 +37,7 @@ def cron(g: Global) -> None:
 
 
 def start_timers(g: Global) -> None:
+    g.next_checkpoint = g.poller.now + CHECKPOINT_SECONDS
     every(g, 0.25, g.pool.sweep)
     every(g, 1, lambda: check_disk(g))
     every(g, 1, lambda: _watch_input_folder(g))
@@ -58,7 +59,7 @@ def every(g: Global, seconds: float, action: Callable[[], object]) -> None:
 
 def _reason_to_end(g: Global) -> str:
     settings, store = g.settings, g.store
-    if settings.limit_page and store.counters.outcomes["success"] >= settings.limit_page:
+    if settings.limit_page and store.pages >= settings.limit_page:
         return "limitPage is reached"
     if settings.limit_time and g.poller.now - g.started >= settings.limit_time * 60:
         return "limitTime is reached"
@@ -85,6 +86,7 @@ def _watch_input_folder(g: Global) -> None:
 
 def _bound_holds(g: Global) -> None:
     holds = [(watch.down_since, f"{watch.what} is down") for watch in (g.network_watch, g.resolver_watch)]
+    holds.append((g.store.frontier.trouble_since, g.store.frontier.trouble))
     for since, what in [*holds, (g.disk_trouble_since, g.disk_trouble)]:
         if g.settings.exit_at_end and since and g.poller.now - since > MAX_HOLD_SECONDS:
             g.stop(f"{what}; the queue is intact, so the same command will go on from here", error=True)

@@ -127,7 +127,7 @@ def offer_urls(g: Global, page: Entry, urls: list[str], kind: int, hops: int) ->
             candidate = (*candidate[:8], "trapSession")
         (refused if candidate[8] else accepted).append(candidate)
     if accepted:
-        g.store.frontier.offer(accepted)
+        g.store.frontier.offer(accepted, via=page.target)
     if refused:
         record_refusals(g, refused, page.target)
 

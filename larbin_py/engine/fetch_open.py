@@ -47,7 +47,7 @@ def _room(g: Global) -> int:
         return 0
     room = g.pool.limits.sockets
     if settings.limit_page:
-        room = min(room, settings.limit_page - store.counters.outcomes["success"] - large_pages)
+        room = min(room, settings.limit_page - store.pages - large_pages)
     return room - len(g.pool.active)
 
 
@@ -55,7 +55,12 @@ def _serve(g: Global, site: Site) -> None:
     """One step for a site whose turn has come: refuse its next entry, or get what that needs, or send it."""
     store = g.store
     entry = store.queues.head(site)
-    if not entry or not store.frontier.may_fetch(site.host):
+    if not entry:
+        return
+    if not isinstance(entry, Errand) and (permit := store.frontier.permit(site, entry)) != "go":
+        if permit == "drop":
+            store.queues.take(site)
+            store.queues.remove(site, entry)
         return
     origin = site.origin(origin_of(entry.target))
     if refusal := _refusal(g, site, origin, entry):

@@ -5,7 +5,7 @@ from larbin_py.engine.discover import record_refusals
 from larbin_py.engine.requeue import queue_again
 from larbin_py.frontier.entry import PAGE, SITEMAP, Candidate
 from larbin_py.inputs.arguments import TYPED
-from larbin_py.inputs.seed import Batch, Seed
+from larbin_py.inputs.seed import Batch
 from larbin_py.inputs.sources import Values
 from larbin_py.text import printable
 from larbin_py.web.urls import origin_of
@@ -16,7 +16,7 @@ _SLICE_SECONDS = 0.05
 
 def read_input(g: Global) -> None:
     until = g.poller.now + _SLICE_SECONDS
-    while item := g.feeder.next():
+    while not g.store.frontier.trouble and (item := g.feeder.next()):
         name, batch = item
         g.feeder.count(name, batch, accept(g, batch, typed=name == TYPED))
         g.busy = True
@@ -55,14 +55,16 @@ def accept(g: Global, batch: Batch, *, typed: bool = False) -> int:
     ]
     queued = g.store.frontier.offer(candidates, [seed.given for seed in seeds] if each else None)
     count = len(queued)
-    for seed in [seed for seed in seeds if seed.login or seed.again]:
-        count += _treat_specially(g, seed, typed=typed)
+    if special := [seed for seed in seeds if seed.login or seed.again]:
+        new = {candidate[0] for candidate in queued}
+        for seed in special:
+            if seed.login:
+                _keep_login(g, origin_of(seed.url), seed.login, typed=typed)
+            count += seed.again and seed.url not in new and queue_again(g, seed.url)
     return count
 
 
-def _treat_specially(g: Global, seed: Seed, *, typed: bool) -> bool:
-    if seed.login:
-        g.rules.requests.add_login(origin_of(seed.url), seed.login)
-        if not typed:  # a file is not read again, but what was typed comes with every start
-            g.store.db.execute("REPLACE INTO logins VALUES (?, ?)", (origin_of(seed.url), seed.login))
-    return seed.again and queue_again(g, seed.url)
+def _keep_login(g: Global, origin: str, credentials: str, *, typed: bool) -> None:
+    g.rules.requests.add_login(origin, credentials)
+    if not typed:  # a file is not read again, but what was typed comes with every start
+        g.store.db.execute("REPLACE INTO logins VALUES (?, ?)", (origin, credentials))

@@ -18,6 +18,7 @@ RETRY_SECONDS = 3
 def take_up_store(g: Global) -> None:
     """Connect a newly opened store to the rest, and commit what its recovery did."""
     store, settings = g.store, g.settings
+    g.on_open()
     store.outputs += g.job.outputs(g)
     for callbacks in filter(None, [g.job.callbacks, g.conf_callbacks]):
         deliver = callbacks._replace(only_output=not store.outputs).deliver

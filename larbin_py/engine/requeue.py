@@ -71,7 +71,7 @@ def queue_again(g: Global, url: str) -> bool:
     """Returns False if the URL is queued already."""
     ledger = g.store.ledger
     if not (row := ledger.find(url)):
-        return False
+        return g.store.frontier.offer_known(url)
     id = row.via if row.kind == ALIAS else row.id
     ending = ledger.ending(id)
     return bool(ending and _queue(g, [(ledger.entry(id), ending.outcome)], recheck=False))

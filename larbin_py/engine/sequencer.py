@@ -16,6 +16,7 @@ def sequencer(g: Global) -> None:
     store, now = g.store, g.poller.now
     frontier, sites, politeness = store.frontier, store.sites, store.politeness
     frontier.tend()
+    politeness.nodes = frontier.nodes
     if urgent := frontier.take_urgent():
         enqueue(g, urgent)
     if store.queues.next_retry <= now:

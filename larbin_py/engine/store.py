@@ -77,6 +77,10 @@ class Store:
             outputs.append(SpecificOutput(*parts, "specific"))
         return outputs
 
+    @property
+    def pages(self) -> int:
+        return self.counters.outcomes["success"] + self.frontier.pages_elsewhere
+
     def start_recrawling(self) -> None:
         self.recrawling = True
         self.notes.set("recrawling", True)

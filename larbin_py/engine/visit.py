@@ -8,7 +8,7 @@ from larbin_py.engine.pages import is_wanted, take_reply
 from larbin_py.engine.requests import Fields, without_secrets
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.site import Errand, Origin, Site
-from larbin_py.net.client import Connection
+from larbin_py.net.client import WITHDRAWN, Connection
 from larbin_py.net.dialer import Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.reply import Reply
@@ -99,7 +99,11 @@ class Visit:
 
     def on_failure(self, failure: Failure, connection: Connection) -> None:
         g, site = self.g, self.site
-        if not connection.requests:
+        if failure is WITHDRAWN:
+            self._release(start_wait=self.is_page)
+            g.store.queues.give_back(site, self.entry)
+            site.hold_until = max(site.hold_until, g.poller.now + 1)
+        elif not connection.requests:
             self._not_connected(connection.endpoint, failure)
         elif connection.stale and failure.outcome != "timeout":
             self._release(start_wait=False)

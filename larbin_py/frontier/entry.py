@@ -20,7 +20,7 @@ Candidate = tuple[str, int, int, int, int, int, str, str, str]
 # What `Entry` is made from, given `urls` as u.
 ENTRY_COLUMNS = """u.id, u.url, u.hops, u.max_hops, u.priority, u.kind, u.tag, u.given,
     CASE WHEN u.via > 0 THEN (SELECT url FROM urls WHERE id = u.via)
-         WHEN u.via < 0 THEN (SELECT url FROM remote_vias WHERE id = -u.via) END"""
+         WHEN u.via < 0 THEN (SELECT via FROM claims WHERE id = u.id) END"""
 _PROGRESS = (
     "target",
     "hops",

@@ -1,9 +1,12 @@
 """What the engine asks of a frontier, whether it is its own or shared with other nodes."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from larbin_py.frontier.entry import Candidate, Entry
+from larbin_py.frontier.site import Site
+
+Permit = Literal["go", "wait", "drop"]
 
 
 class Frontier(Protocol):
@@ -11,6 +14,9 @@ class Frontier(Protocol):
 
     #: Why nothing can be fetched at present, or "".
     trouble: str
+    trouble_since: float
+    #: Successes on other nodes.
+    pages_elsewhere: int
     #: How many nodes share the wait for an address.
     nodes: int
 
@@ -18,12 +24,18 @@ class Frontier(Protocol):
         """Leaves out URLs that `offer` is sure to drop, so that they need not be judged."""
 
     def offer(
-        self, candidates: Sequence[Candidate], keys: Sequence[str] | None = None
+        self, candidates: Sequence[Candidate], keys: Sequence[str] | None = None, via: str = ""
     ) -> Sequence[Candidate]:
-        """Accept those whose key (by default, their URL) is new, and return them."""
+        """Accept those whose key (by default, their URL) is new, and return them.
+
+        `via` saves looking up the URL of the page that led to them all.
+        """
 
     def offer_again(self, entries: Sequence[Entry]) -> None:
         """Hand out entries once more although they ended."""
+
+    def offer_known(self, url: str) -> bool:
+        """Queue a known URL that this node has no record of, if there can be such a thing."""
 
     def take(self, limit: int) -> list[Entry]:
         """Entries for the site queues, oldest first, looking at no more than `limit` rows."""
@@ -36,8 +48,8 @@ class Frontier(Protocol):
 
     def done(self, entry: Entry) -> None: ...
 
-    def may_fetch(self, host: str) -> bool:
-        """Whether the host is ours at this moment."""
+    def permit(self, site: Site, entry: Entry) -> Permit:
+        """Asked before each page. "wait": the site's due time has moved. "drop": the entry is not ours."""
 
     @property
     def backlog(self) -> bool:

@@ -97,7 +97,7 @@ class Ledger:
             if self.earlier_ids:
                 for id, fingerprint, row in zip(ids, prints, rows, strict=True):
                     if row[5] <= FOUND_SITEMAP and not row[8]:
-                        self._supersede(id, fingerprint)
+                        self._supersede(id, fingerprint, self.earlier_ids)
 
     def flush(self) -> None:
         self.flush_urls()
@@ -109,10 +109,14 @@ class Ledger:
             self._db.executemany("REPLACE INTO failures VALUES (?, ?)", self._failures)
             self._endings, self._captures, self._failures = [], [], []
 
-    def _supersede(self, id: int, fingerprint: int) -> None:
-        """The new row takes over the content that an earlier job stored for the URL."""
-        for old, *_ in self._db.execute(_FIND, (self.earlier_ids, fingerprint)).fetchall():
-            if old <= self.earlier_ids:
+    def supersede(self, id: int, url: str) -> None:
+        """A new row takes the place of the URL's older ones, and takes over their stored content."""
+        self.flush()
+        self._supersede(id, fingerprints(self.key, keys_of([url]))[0], id - 1)
+
+    def _supersede(self, id: int, fingerprint: int, up_to: int) -> None:
+        for old, *_ in self._db.execute(_FIND, (up_to, fingerprint)).fetchall():
+            if old <= up_to:
                 self._db.execute(f"UPDATE urls SET kind = {SUPERSEDED} WHERE id = ?", (old,))
                 self._db.execute("UPDATE OR REPLACE captures SET id = ? WHERE id = ?", (id, old))
                 self._db.execute("DELETE FROM ended WHERE id = ?", (old,))

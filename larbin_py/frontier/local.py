@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from larbin_py.frontier.entry import ALIAS, Candidate, Entry
+from larbin_py.frontier.frontier import Permit
 from larbin_py.frontier.known import Known
 from larbin_py.frontier.ledger import Ledger, keys_of
+from larbin_py.frontier.site import Site
 from larbin_py.state.database import Notes
 
 
 class LocalFrontier:
     trouble = ""
-    nodes = 1
+    trouble_since = 0.0
+    nodes, pages_elsewhere = 1, 0
 
     def __init__(self, ledger: Ledger, known: Known, notes: Notes) -> None:
         self._ledger, self._known, self._notes = ledger, known, notes
@@ -23,7 +26,7 @@ class LocalFrontier:
         return [urls[index] for index in self._known.missing(keys_of(urls))]
 
     def offer(
-        self, candidates: Sequence[Candidate], keys: Sequence[str] | None = None
+        self, candidates: Sequence[Candidate], keys: Sequence[str] | None = None, via: str = ""
     ) -> Sequence[Candidate]:
         new = self._known.add(keys or keys_of([candidate[0] for candidate in candidates]))
         if len(new) < len(candidates):
@@ -36,6 +39,9 @@ class LocalFrontier:
     def offer_again(self, entries: Sequence[Entry]) -> None:
         self._open += len(entries)
         self._urgent += entries
+
+    def offer_known(self, url: str) -> bool:
+        return False
 
     def take(self, limit: int) -> list[Entry]:
         after, self._cursor = self._cursor, min(self._cursor + limit, self._ledger.last_id)
@@ -62,8 +68,8 @@ class LocalFrontier:
     def done(self, entry: Entry) -> None:
         self._open -= 1
 
-    def may_fetch(self, host: str) -> bool:
-        return True
+    def permit(self, site: Site, entry: Entry) -> Permit:
+        return "go"
 
     @property
     def backlog(self) -> bool:

@@ -116,6 +116,12 @@ class Sites:
         self._db.execute("UPDATE sites SET wake = 0 WHERE wake > 0")
         self._next_wake = 0
 
+    def forget_queues(self) -> None:
+        self._db.execute("UPDATE sites SET queued = 0, wake = NULL WHERE wake IS NOT NULL")
+        for site in self.loaded.values():
+            site.queued = 0
+            site.entries.clear()
+
     def forget_addresses(self) -> None:
         """They were admitted by a guard that no longer holds."""
         self._db.execute("UPDATE sites SET addresses = '' WHERE addresses != ''")

@@ -26,11 +26,15 @@ class Call:
     pieces: list[str] = field(default_factory=list)  # conf text from -s, -d and flags
     directory: str = field(default_factory=os.getcwd)
     withheld: list[str] = field(default_factory=list)  # keys that held secrets, and so were not recorded
+    first_node: bool = True  # of those on one machine, only the first reads the conf's input
 
     def settings(self, *, ending: bool = False) -> Settings:
         """`ending` makes even a daemon end when it has nothing left."""
         pieces = [*self.pieces, *["exitAtEnd highLevelWebServer no"] * ending]
-        return parser.load(self.job, Path(self.conf) if self.conf else None, pieces)
+        settings = parser.load(self.job, Path(self.conf) if self.conf else None, pieces)
+        if not self.first_node:
+            settings.input_files, settings.input_dir, settings.input_port = [], None, 0
+        return settings
 
     def replace_keys(self, pieces: Sequence[str]) -> None:
         """Later conf text takes the place of what was given for the same keys."""

@@ -18,7 +18,7 @@ from larbin_py.engine.job import Job
 from larbin_py.engine.read_input import add_conf_sources
 from larbin_py.engine.recovery import check_disk, drop_requests, take_up_store
 from larbin_py.engine.rules import Rules
-from larbin_py.errors import LarbinError
+from larbin_py.errors import LarbinError, UsageError
 from larbin_py.inputs.port import FeedClient
 from larbin_py.jobs import folder_job
 from larbin_py.jobs.call import Call
@@ -39,7 +39,7 @@ class Session:
     def __init__(self, g: Global, read_settings: Callable[[], Settings], *, was_finished: bool) -> None:
         self.g, self.was_finished = g, was_finished
         self._wound_down = False
-        self.controls = Controls(g, read_settings)
+        self.controls = _controls(g, read_settings)
         self.page_url = self.page_url_with_token = ""
 
     def run(self) -> None:
@@ -53,6 +53,22 @@ class Session:
         if not self._wound_down:
             self._wound_down = True
             _wind_down(self.g, grace)
+
+
+def _controls(g: Global, read_settings: Callable[[], Settings]) -> Controls:
+    if not g.settings.cluster or not g.job.crawls:
+        if g.job.crawls and g.store.notes.get("cluster_key"):
+            raise UsageError(f"{g.folder.path} belongs to a cluster node; set `cluster`, or use --scratch")
+        return Controls(g, read_settings)
+    if g.job.name != "run":
+        raise UsageError(
+            f"only `larbin run` can join a cluster; `larbin {g.job.name}` cannot use the cluster key"
+        )
+    from larbin_py.engine.cluster import ClusterControls
+
+    controls = ClusterControls(g, read_settings)
+    g.on_open = controls.connect
+    return controls
 
 
 @contextlib.contextmanager

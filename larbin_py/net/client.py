@@ -1,6 +1,7 @@
 """HTTP over streams: connections, their deadlines, and the pool that keeps them alive."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -14,6 +15,7 @@ from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
 
 IDLE_SECONDS = 10
+WITHDRAWN = Failure("earlyStop", "it is no longer ours to fetch")
 
 
 class Limits(NamedTuple):
@@ -68,6 +70,8 @@ class Connection:
 
     def on_open(self) -> None:
         assert self._exchange
+        if self._withdrawn():
+            return
         self.requests += 1
         self.received = self._received_by_last_check = 0
         self.started = self._poller.now
@@ -100,6 +104,8 @@ class Connection:
 
     def check_deadline(self, elapsed: float) -> None:
         limits, now = self._pool.limits, self._poller.caught_up
+        if self._withdrawn():
+            return
         if self.stream.held:  # by our own bandwidth limit
             self.started += elapsed
             self._deadline = max(self._deadline, now + limits.read_timeout)
@@ -125,6 +131,14 @@ class Connection:
         self._exchange = None
         self._pool.close(self)
         return reply
+
+    def _withdrawn(self) -> bool:
+        if not self._pool.permit or not self._exchange or self._pool.permit(self._exchange):
+            return False
+        if self.requests and self._reader.reply:
+            self._reader.reply.discard()
+        self._fail(WITHDRAWN)
+        return True
 
     def _cut_short(self, why: str, failure: Failure) -> None:
         if self.requests and self._reader.reply:
@@ -159,6 +173,8 @@ class Pool:
         self._idle_by_host: dict[str, list[Connection]] = {}
         self._swept = poller.now
         self.opened = 0
+        # Asked just before each request goes out, and then at each sweep.
+        self.permit: Callable[[Exchange], bool] | None = None
 
     @property
     def idle(self) -> int:

@@ -35,6 +35,16 @@ class CrawlFolder:
                 return folder
         raise LarbinError(f"there is no crawl in {named or '. or ./crawl'}; name its folder with -d")
 
+    @classmethod
+    def find_all(cls, named: Path | None) -> list["CrawlFolder"]:
+        """The same, or the folders of the cluster nodes that `--nodes` put there."""
+        if nodes := [
+            folder for folder in map(cls, sorted((named or Path()).glob("node-*"))) if folder.holds_crawl()
+        ]:
+            for folder in nodes:
+                folder.check_version()
+        return nodes or [cls.find(named)]
+
     def holds_crawl(self) -> bool:
         return self._version_file.is_file()
 

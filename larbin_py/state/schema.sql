@@ -115,6 +115,12 @@ CREATE TABLE owed_moves (source BLOB NOT NULL, root BLOB NOT NULL, name BLOB NOT
 -- Index lines of WARC files whose CDXJ file is not written yet.
 CREATE TABLE index_lines (file TEXT NOT NULL, lines TEXT NOT NULL);
 
--- In a cluster: the URL that led to an entry on another node, and what the server has yet to be told.
-CREATE TABLE remote_vias (id INTEGER PRIMARY KEY, url TEXT NOT NULL);
+-- In a cluster: where each entry came from, and what the server has yet to be told.
+CREATE TABLE claims (
+    id INTEGER PRIMARY KEY,
+    via TEXT NOT NULL,          -- the page that led here, which may be another node's; urls.via is then -1
+    part INTEGER NOT NULL,
+    message TEXT                -- its place in the partition's streams, until it is removed there
+);
+CREATE INDEX claims_by_message ON claims (part, message) WHERE message IS NOT NULL;
 CREATE TABLE outbox (messages TEXT NOT NULL);

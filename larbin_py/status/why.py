@@ -19,6 +19,7 @@ from larbin_py.web.urls import host_of, origin_of, without_login
 MAX_CHAIN = 200
 _COUNT_UP_TO = 200_000  # URLs ahead in a queue
 _REFUSED = {"forbiddenRobots", "forbiddenAddress", "blocked", "hostBudget", "badType"}
+_STATES = ("fetched", "failed", "queued", "refused", "unknown")
 Story = dict[str, Any]
 
 
@@ -57,6 +58,11 @@ def story(text: str, records: Records) -> Story:
         )
     told["facts"] += [["Depth", str(row.hops)], *([["Tag", row.tag]] if row.tag else [])]
     return told | {"chain": _chain(row, records)}
+
+
+def best_of(stories: list[Story]) -> Story:
+    """Of what several nodes know about one URL, the part that got furthest."""
+    return min(stories, key=lambda told: (_STATES.index(told["state"]), not told["chain"]))
 
 
 def _story(url: str, state: str, summary: str, **more: object) -> Story:
@@ -135,8 +141,8 @@ def _waiting(url: str, entry: Entry, records: Records) -> Story:
             url, "queued", "It is accepted, and waits behind earlier URLs to join its host's queue."
         )
     (ahead,) = db.execute(
-        f"SELECT count(*) FROM (SELECT 1 FROM queue WHERE host = ? AND (rank, id) < (?, ?) LIMIT {_COUNT_UP_TO})",
-        place,
+        "SELECT count(*) FROM (SELECT 1 FROM queue WHERE host = ? AND (rank, id) < (?, ?) LIMIT ?)",
+        (*place, _COUNT_UP_TO),
     ).fetchone()
     behind = (
         f"behind {'over ' * (ahead == _COUNT_UP_TO)}{count_of(ahead, 'URL')}" if ahead else "first in line"
@@ -154,7 +160,5 @@ def _chain(row: Row, records: Records) -> list[str]:
         chain.append(parent.url)
         row = parent
     if row.via < 0:  # it was found by another node, which knows the rest
-        chain += [
-            url for (url,) in records.db.execute("SELECT url FROM remote_vias WHERE id = ?", (-row.via,))
-        ]
+        chain += [url for (url,) in records.db.execute("SELECT via FROM claims WHERE id = ?", (row.id,))]
     return chain[::-1]

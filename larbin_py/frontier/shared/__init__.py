@@ -1,0 +1,1 @@
+"""The frontier that several nodes share through a Redis or Valkey server."""

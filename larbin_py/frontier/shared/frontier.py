@@ -1,0 +1,308 @@
+"""The frontier of a node in a cluster.
+
+The server holds the seen set and every URL that is not done. A node copies the entries of the partitions
+that it leases into its own site queues, and those copies count only while the lease does.
+"""
+
+import contextlib
+import json
+import logging
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from larbin_py.conf.settings import Settings
+from larbin_py.errors import LarbinError, UsageError
+from larbin_py.frontier.entry import SUPERSEDED, Candidate, Entry
+from larbin_py.frontier.frontier import Permit
+from larbin_py.frontier.ledger import Ledger, keys_of
+from larbin_py.frontier.seen import Fingerprints, SeenSet, fingerprints
+from larbin_py.frontier.shared.membership import Membership
+from larbin_py.frontier.shared.outbox import Outbox
+from larbin_py.frontier.shared.partitions import Arrival, Partitions
+from larbin_py.frontier.shared.server import Json, Server, ServerTrouble, partition_of
+from larbin_py.frontier.site import Site
+from larbin_py.frontier.sites import Sites
+from larbin_py.net.poller import Poller
+from larbin_py.state.database import Notes
+from larbin_py.web.urls import host_of
+
+log = logging.getLogger(__name__)
+ROUND_SECONDS = 0.1
+SURVEY_SECONDS = 0.5  # every partition is asked this often, and every lease renewed
+SETTLING_SECONDS = 0.6  # nodes that start together get to know each other before they take partitions
+EMPTY_SECONDS = 10  # how long a crawl that has never had a URL waits for one
+MAX_BACK_OFF = 5.0
+_MAX_SENT = 5_000_000  # the filter of links already sent is started afresh at this size
+
+
+class SharedFrontier:
+    def __init__(
+        self,
+        settings: Settings,
+        poller: Poller,
+        db: sqlite3.Connection,
+        notes: Notes,
+        ledger: Ledger,
+        sites: Sites,
+        own_figures: Callable[[], Json],
+        hear: Callable[[Json], object],
+        on_reset: Callable[[], None],
+    ) -> None:
+        if notes.get("open"):
+            raise UsageError(
+                "this folder holds a queue of its own; a cluster node needs a new folder, or --scratch"
+            )
+        self._poller, self._db, self._ledger, self._sites = poller, db, ledger, sites
+        self._own_figures, self._hear, self._on_reset = own_figures, hear, on_reset
+        self._seconds = settings.cluster_lease
+        self._server = Server(settings.cluster, settings.cluster_name)
+        self.members = Membership(self._server, notes, settings.crawl_dir.absolute().name, self._seconds)
+        self._parts = Partitions(
+            self._server, self.members, poller, self._seconds, lambda: ledger.last_id + 1
+        )
+        self._outbox = Outbox(db)
+        self._sent = SeenSet()
+        self._started = self._next_round = self._next_survey = poller.now
+        self._back_off = 0.0
+        self._quiet_surveys, self._known = 0, 0
+        self._closed = False
+        self.trouble, self.trouble_since = "the cluster's server has not answered yet", poller.now
+        self.nodes, self.pages_elsewhere = 1, 0
+        self._drop_old_copies()
+
+    def start(self) -> None:
+        """Raises LarbinError for a server that will never do. One that is only down is waited for."""
+        self._talk()
+
+    def _drop_old_copies(self) -> None:
+        """Other nodes may have done them since this one last ran. The server has those that are left."""
+        unfinished = "SELECT id FROM queue UNION SELECT id FROM retries"
+        self._db.execute(f"UPDATE urls SET kind = {SUPERSEDED} WHERE id IN ({unfinished})")
+        self._db.execute(f"DELETE FROM claims WHERE id IN ({unfinished})")
+        self._db.execute("DELETE FROM queue")
+        self._db.execute("DELETE FROM retries")
+        self._sites.forget_queues()
+
+    # ---- URLs on their way to the server ----
+
+    def _fingerprints(self, keys: Sequence[str]) -> Fingerprints:
+        return fingerprints(bytes.fromhex(self.members.key), keys)
+
+    def _fingerprint(self, url: str) -> str:
+        return _hex(self._fingerprints(keys_of([url]))[0])
+
+    def unknown(self, urls: list[str]) -> list[str]:
+        return [urls[index] for index in self._sent.missing(self._fingerprints(keys_of(urls)))]
+
+    def offer(
+        self, candidates: Sequence[Candidate], keys: Sequence[str] | None = None, via: str = ""
+    ) -> Sequence[Candidate]:
+        """Seeds go at once, to learn which are new. Links wait for the next round, and count as new."""
+        prints = self._fingerprints(keys or keys_of([candidate[0] for candidate in candidates]))
+        places = []
+        for index in self._sent.add(prints):
+            url, via_id, *rest, _ = candidates[index]
+            parent = self._ledger.row(via_id) if via_id and not via else None
+            places.append(
+                (index, *self._post(_hex(prints[index]), [url, parent.url if parent else via, *rest, ""]))
+            )
+        if places and not candidates[0][1] and not self.trouble and (answers := self._talk(whole=False)):
+            places = [(index, part, at) for index, part, at in places if answers[part]["new"][at] == "1"]
+        return [candidates[index] for index, _, _ in places]
+
+    def _post(self, fingerprint: str, fields: list[Any]) -> tuple[int, int]:
+        """`fields` are the URL, its via, those of a candidate from hops to given, and its progress."""
+        offers = self._outbox.offers.setdefault(part := partition_of(host_of(fields[0])), [])
+        offers.append((fingerprint, "u" if fields[4] > 0 else "q", json.dumps(fields)))
+        return part, len(offers) - 1
+
+    def _post_entry(self, fingerprint: str, entry: Entry, url: str, via: str | None, progress: Json) -> None:
+        fields = [url, via or "", entry.hops, entry.max_hops, entry.priority, entry.kind, entry.tag, ""]
+        self._post(fingerprint, [*fields, json.dumps(progress)])
+
+    def offer_again(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            self._post_entry(
+                "", entry, entry.url, entry.via, {"again": entry.again, "recheck": entry.recheck}
+            )
+
+    def offer_known(self, url: str) -> bool:
+        self._post("", [url, "", 0, -1, 0, 0, "", "", json.dumps({"again": self._poller.now})])
+        return True
+
+    def follow(self, entry: Entry, target: str, *, even_if_known: bool) -> bool:
+        """The target is queued as a URL of its own, since only the server can tell whether it is new."""
+        if even_if_known and host_of(target) == host_of(entry.url):
+            return True
+        fingerprint = "" if even_if_known else self._fingerprint(target)
+        progress = {
+            "chain": [*entry.chain, entry.target],
+            "cookies": entry.cookies,
+            "cookies_changed": entry.cookies_changed,
+        }
+        self._post_entry(fingerprint, entry, target, entry.target, progress)
+        return False
+
+    def done(self, entry: Entry) -> None:
+        self._outbox.ended.append(entry.id)
+
+    # ---- URLs on their way here ----
+
+    @property
+    def backlog(self) -> bool:
+        return bool(self._parts.arrived)
+
+    def take(self, limit: int) -> list[Entry]:
+        return self._claim(
+            [self._parts.arrived.popleft() for _ in range(min(limit, len(self._parts.arrived)))]
+        )
+
+    def take_urgent(self) -> list[Entry]:
+        urgent, self._parts.urgent = self._parts.urgent, []
+        return self._claim(urgent) if urgent else []
+
+    def _claim(self, arrivals: list[Arrival]) -> list[Entry]:
+        entries, claims = [], []
+        for part, epoch, message, text in arrivals:
+            lease = self._parts.leases[part]
+            if epoch != lease.epoch or self._has_claim(part, message):
+                continue
+            url, via, hops, max_hops, priority, kind, tag, given, progress = json.loads(text)
+            id = self._ledger.append(
+                [(url, -1 if via else 0, hops, max_hops, priority, kind, tag, given, "")]
+            )
+            entries.append(
+                entry := Entry(id, url, hops, max_hops, priority, kind, tag, given, via or None, progress)
+            )
+            claims.append((id, via, part, message))
+            if entry.again:
+                self._ledger.supersede(id, url)
+        self._db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?)", claims)
+        return entries
+
+    def _has_claim(self, part: int, message: str) -> bool:
+        """Whether we have a copy that still counts: one under this epoch, or one that is done."""
+        query = "SELECT id FROM claims WHERE part = ? AND message = ?"
+        ids = [id for (id,) in self._db.execute(query, (part, message))]
+        return any(id >= self._parts.leases[part].first_id or self._ledger.ending(id) for id in ids)
+
+    def permit(self, site: Site, entry: Entry) -> Permit:
+        lease = self._parts.lease_of(site.host)
+        if not lease.epoch or entry.id < lease.first_id:
+            self._ledger.flush()
+            self._db.execute(f"UPDATE urls SET kind = {SUPERSEDED} WHERE id = ?", (entry.id,))
+            self._db.execute("DELETE FROM claims WHERE id = ?", (entry.id,))
+            return "drop"
+        if lease.leaving or not lease.valid:
+            site.hold_until = max(site.hold_until, self._poller.now + SURVEY_SECONDS)
+            return "wait"
+        if site.last_end < lease.taken_over:  # the last holder may have fetched from it until then
+            site.last_end = lease.taken_over
+            return "wait"
+        return "go"
+
+    def holds(self, host: str) -> bool:
+        """Whether a request to the host may be under way at this very moment."""
+        return self._parts.lease_of(host).valid
+
+    # ---- Talking to the server ----
+
+    def tend(self) -> None:
+        if self._poller.now >= self._next_round:
+            self._talk()
+
+    def _talk(self, *, whole: bool = True) -> dict[int, Json]:
+        """One round. Returns nothing if the server is in trouble."""
+        now = self._poller.tick()
+        try:
+            if self.trouble:
+                self._server.connect()
+                self.members.join()
+            survey = bool(self.trouble) or (whole and now >= self._next_survey)
+            if survey:
+                self._next_survey = now + min(SURVEY_SECONDS, self._seconds / 4)
+                self._beat()
+            answers = self._parts.exchange(self._outbox, survey=survey)
+        except ServerTrouble as trouble:
+            self._failed(str(trouble))
+            return {}
+        if self.trouble:
+            if self._back_off:
+                log.warning("the cluster's server is back")
+            self.trouble, self.trouble_since, self._back_off = "", 0, 0
+        if survey:
+            self._note_survey()
+        if whole:
+            self._next_round = now + (ROUND_SECONDS / 5 if self._parts.hungry else ROUND_SECONDS)
+        return answers
+
+    def _failed(self, why: str) -> None:
+        if not self._back_off:
+            log.warning("waiting: %s", why)
+            self._sent = SeenSet()  # it may have lost links too
+            self._on_reset()
+            self._parts.read_again()
+        self.trouble, self.trouble_since = why, self.trouble_since or self._poller.now
+        self._back_off = min(max(2 * self._back_off, 0.25), MAX_BACK_OFF)
+        self._next_round, self._quiet_surveys = self._poller.tick() + self._back_off, 0
+
+    def _beat(self) -> None:
+        figures = self._own_figures()
+        more = {"partitions": self._parts.held, "feeding": figures["feeding"] or bool(self._outbox.offers)}
+        heard = self.members.beat(figures, more)
+        self.nodes = len(self.members.alive)
+        self.pages_elsewhere = sum(node["pages"] for node in self.members.others.values())
+        if self._poller.now - self._started > SETTLING_SECONDS:
+            self._parts.rebalance()
+        for message in heard:
+            self._hear(message)
+
+    def _note_survey(self) -> None:
+        """Partitions are not read at one instant, so only several surveys that agree show the end."""
+        feeding = any(node["alive"] and node["feeding"] for node in self.members.others.values())
+        quiet = self._parts.known == self._known and not (self._parts.queued or feeding or self._outbox)
+        self._quiet_surveys, self._known = self._quiet_surveys + 1 if quiet else 0, self._parts.known
+
+    def server_knows(self, url: str) -> bool:
+        with contextlib.suppress(ServerTrouble):
+            return not self.trouble and self._parts.holds_fingerprint(host_of(url), self._fingerprint(url))
+        return False
+
+    # ---- Checkpoints and the end ----
+
+    def prepare_commit(self) -> None:
+        self._outbox.save()
+        if len(self._sent) > _MAX_SENT:
+            self._sent = SeenSet()
+
+    def committed(self) -> None:
+        self._outbox.committed()
+        for _ in range(2):  # first the links, then the receipts
+            if self._outbox.owes_receipts and not self.trouble:
+                self._talk(whole=False)
+        if not self.trouble:
+            self._parts.let_go(lambda: [site.host for site in self._sites.loaded.values() if site.in_use])
+
+    def settled(self) -> bool:
+        has_begun = self._known or self._poller.now - self._started > EMPTY_SECONDS
+        return self._quiet_surveys >= 2 and bool(has_begun) and not self._outbox
+
+    def report(self, figures: Json) -> Json:
+        return self.members.whole(figures, self._parts.held) | {
+            "queued": self._parts.queued,
+            "known_urls": self._known,
+        }
+
+    def close(self) -> None:
+        """Let the others take over at once, and not when the leases run out."""
+        if not self._closed and not self.trouble:
+            self._closed = True
+            with contextlib.suppress(ServerTrouble, LarbinError):
+                self._parts.release_all()
+                self.members.beat(self._own_figures(), {"partitions": 0, "feeding": False}, alive=False)
+        self._server.close()
+
+
+def _hex(fingerprint: int) -> str:
+    return f"{fingerprint & (2**64 - 1):016x}"
