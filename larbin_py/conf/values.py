@@ -170,8 +170,8 @@ def name_server(word: str) -> str:
 def pattern(word: str) -> str:
     try:
         re.compile(word)
-    except re.error as error:
-        raise ValueError(f"'{word}' is not a regular expression: {error.msg}") from None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"'{word[:200]}' is not a regular expression: {error}") from None
     return word
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -148,7 +149,7 @@ class MirrorJob(Job):
             return
         charset = html.charset_of(reply.header(b"content-type"))
         document, encoding, whole = yield from html.parse(decoded(g, result, reply), charset)
-        links, title = html.Links(document, entry.target), html.title_of(document)
+        links = html.Links(document, entry.target)
         del document
         if not whole or result.detail or len(links.pages) > g.settings.max_links:
             result.outcome, result.detail = "truncated", "the listing is too large to be read whole"
@@ -167,7 +168,7 @@ class MirrorJob(Job):
         if self._would_fetch:
             return
         make_folders(self._top, local_name(folder), set())
-        is_file = b"last-modified" in reply.headers and not listings.is_generated(title, links.pages)
+        is_file = b"last-modified" in reply.headers and not listings.is_generated(_title(reply), links.pages)
         if (
             is_file
             and result.outcome == "success"
@@ -194,6 +195,11 @@ class MirrorJob(Job):
                 rows.append(row)
         if rows:  # known by where they go, so that trees which overlap are each copied whole
             g.store.frontier.offer(rows, [quote(unquote(row[6], "latin-1")) for row in rows])
+
+
+def _title(reply: Reply) -> str:
+    start = b"".join(islice(reply.decoded(), 2))[:16384]
+    return html.Parsed(start, reply.header(b"content-type"), "").title() or ""
 
 
 def _last_segment(url: str) -> str:
