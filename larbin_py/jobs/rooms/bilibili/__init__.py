@@ -1,0 +1,1 @@
+"""Bilibili's unofficial live interface: bytes in, values out, no I/O."""

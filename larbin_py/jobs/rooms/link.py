@@ -1,0 +1,172 @@
+"""One chat connection, from dialling to its end: the greeting, heartbeats, and the watch for silence."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+from larbin_py.conf.settings import Settings
+from larbin_py.jobs.rooms.bilibili.chat import Chat
+from larbin_py.jobs.rooms.pacing import REFUSING_STATUSES
+from larbin_py.jobs.rooms.routes import Routes
+from larbin_py.jobs.rooms.terms import Garbage, Item, Refused, Signal, Ticket, Trouble, TurnedAway
+from larbin_py.net.dialer import Endpoint
+from larbin_py.net.failure import Failure
+from larbin_py.net.poller import SLICE_SECONDS, Poller
+from larbin_py.net.stream import Stream
+from larbin_py.net.websocket import Rejected, WebSocket
+
+_RECHECK_SECONDS = 0.25
+
+
+class Listener(Protocol):
+    def on_item(self, item: Item) -> None: ...
+
+    def on_end(self, link: "Link", trouble: Trouble) -> None:
+        """The link is closed. Not called after `cancel`."""
+
+
+class Link:
+    def __init__(
+        self,
+        poller: Poller,
+        routes: Routes,
+        settings: Callable[[], Settings],
+        room: int,
+        ticket: Ticket,
+        listener: Listener,
+    ) -> None:
+        self._poller, self._routes, self._settings = poller, routes, settings
+        self._ticket, self._listener = ticket, listener
+        self._chat = Chat(room, in_messages=ticket.transport != "tcp")
+        self._stream: Stream | None = None
+        self._wire: Stream | WebSocket | None = None
+        self._unread: deque[Iterator[Item]] = deque()
+        self._greeted = self._closed = False
+        self.accepted = 0.0  # when the server let us in
+        self.heard = 0.0  # when the last whole packet was read
+
+    def open(self, host: str, port: int) -> None:
+        self._host, seconds = host, self._settings().connect_timeout
+        self._expect(lambda: bool(self.accepted), seconds, f"{host} did not let us in within {seconds:g} s")
+        self._routes.find(host, port, self._ticket.transport == "wss", self._dial)
+
+    def cancel(self) -> None:
+        self._closed = True
+        self._unread.clear()
+        if self._wire:
+            self._wire.close()
+        self._wire = self._stream = None  # timers still refer to the link, but need not keep its buffers
+
+    def _dial(self, endpoint: Endpoint | str) -> None:
+        if isinstance(endpoint, str):
+            self._end(Trouble(endpoint))
+        if isinstance(endpoint, str) or self._closed:
+            return
+        dialer, ticket = self._routes.dialer(), self._ticket
+        try:
+            if ticket.transport == "tcp":
+                self._wire = self._stream = dialer.dial(endpoint, self)
+            else:
+                most = self._chat.max_message
+                self._wire = WebSocket(
+                    dialer, endpoint, self, target=ticket.path, headers=ticket.headers, max_message=most
+                )
+                self._stream = self._wire.stream
+        except Failure as failure:
+            self.on_close(failure)
+
+    def on_open(self) -> None:
+        self._greeted = True
+        self._send(self._ticket.greeting)
+
+    def on_data(self, data: bytes) -> None:
+        self._queue(self._chat.read(data, self._poller.now))
+
+    def on_close(self, failure: Failure | None) -> None:
+        self._queue(self._last_word(failure))
+
+    def _last_word(self, failure: Failure | None) -> Iterator[Item]:
+        """It waits in line, so that all that came before the end is read first."""
+        yield from ()
+        why = failure.detail if failure else "the server closed the connection"
+        if isinstance(failure, Rejected) and failure.status in REFUSING_STATUSES:
+            raise Refused(why, failure.retry_after)
+        if self._greeted and not self.accepted:
+            raise TurnedAway("the server hung up instead of letting us in")
+        raise Trouble(why if self.accepted else f"{self._host}: {why}")
+
+    def _queue(self, items: Iterator[Item]) -> None:
+        if not self._closed:
+            self._unread.append(items)
+            if len(self._unread) == 1:
+                self._read()
+            elif self._stream:
+                self._stream.hold()
+
+    def _read(self) -> None:
+        """A few bytes can unpack to a great deal, so the socket waits while that is read a slice a turn."""
+        poller, unread, on_item = self._poller, self._unread, self._listener.on_item
+        until = poller.tick() + SLICE_SECONDS
+        try:
+            while unread:
+                for item in unread[0]:
+                    self.heard = poller.now
+                    if item is Signal.ACCEPTED:
+                        self._enter()
+                    elif item is Signal.TOKEN_REFUSED:
+                        raise TurnedAway("the server refused the token")
+                    else:
+                        on_item(item)
+                    if self._closed:
+                        return
+                    if poller.tick() > until:
+                        self._take_a_break()
+                        return
+                unread.popleft()
+        except Trouble as trouble:
+            self._end(Trouble(f"garbage: {trouble}") if isinstance(trouble, Garbage) else trouble)
+        else:
+            if self._stream and self._stream.held:
+                self._stream.resume()
+
+    def _take_a_break(self) -> None:
+        if self._stream:
+            self._stream.hold()
+        self._poller.after(0, self._read)
+
+    def _enter(self) -> None:
+        if not self.accepted:
+            self.accepted = self._poller.now
+            self._beat()
+            self._listener.on_item(Signal.ACCEPTED)
+
+    def _beat(self) -> None:
+        if not self._closed:
+            settings, now = self._settings(), self._poller.now
+            self._send(self._chat.heartbeat)
+            self._poller.after(settings.room_heartbeat, self._beat)
+            silence = settings.room_silence
+            self._expect(lambda: self.heard > now, silence, f"silent for {silence:g} s after a heartbeat")
+
+    def _expect(self, happened: Callable[[], bool], seconds: float, otherwise: str) -> None:
+        self._poller.after(seconds, partial(self._judge, happened, self._poller.now + seconds, otherwise))
+
+    def _judge(self, happened: Callable[[], bool], deadline: float, otherwise: str) -> None:
+        if self._closed or happened():
+            return
+        if self._poller.caught_up < deadline or (self._stream and self._stream.held):  # the delay may be ours
+            self._poller.after(_RECHECK_SECONDS, partial(self._judge, happened, deadline, otherwise))
+        else:
+            self._end(Trouble(otherwise))
+
+    def _send(self, packet: bytes) -> None:
+        if self._wire and self._stream and not self._stream.closed:
+            self._wire.send(packet)
+
+    def _end(self, trouble: Trouble) -> None:
+        if not self._closed:
+            if not self._greeted:
+                self._routes.unreachable(self._host)
+            self.cancel()
+            self._listener.on_end(self, trouble)

@@ -1,0 +1,206 @@
+"""The life of one room: be admitted, connect, collect, and come back after every failure."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from larbin_py.conf.settings import Settings
+from larbin_py.jobs.rooms.bilibili.api import Api
+from larbin_py.jobs.rooms.caller import Caller, Order
+from larbin_py.jobs.rooms.link import Link
+from larbin_py.jobs.rooms.pacing import Gate, Pacer, retry_wait
+from larbin_py.jobs.rooms.recorder import Recorder
+from larbin_py.jobs.rooms.routes import Routes
+from larbin_py.jobs.rooms.terms import (
+    VIEWERS,
+    Admission,
+    Comment,
+    Count,
+    Details,
+    Event,
+    Item,
+    NoSuchRoom,
+    Refused,
+    Signal,
+    Ticket,
+    Trouble,
+    TurnedAway,
+)
+from larbin_py.net.poller import Poller, Timer
+from larbin_py.text import show_duration
+
+log = logging.getLogger(__name__)
+
+STEADY_SECONDS = 60  # connected this long, a room's failures are forgotten
+_BRIEF_SECONDS = 3
+_BRIEF_STAYS = 3  # in a row, before a room counts as turned away
+_TEXT_SHOWN = 200
+
+State = Literal["waiting", "connecting", "connected", "retrying", "locked", "missing", "paused"]
+
+
+class Shared(NamedTuple):
+    """What all rooms work with."""
+
+    poller: Poller
+    settings: Callable[[], Settings]
+    routes: Routes
+    gate: Gate
+    connects: Pacer
+    caller: Caller
+    api: Api
+    recorder: Recorder
+
+
+class Room:
+    def __init__(self, room: int, shared: Shared, claim: Callable[["Room", int], bool]) -> None:
+        """`claim` is told the room's real id, and says whether that is still this room's to collect."""
+        self._shared, self._claim = shared, claim
+        self.details = Details(room)
+        self.state: State = "paused"
+        self.detail = ""
+        self.comments = self._joins = 0
+        self._viewers: int | None = None
+        self._latest: deque[Comment] = deque(maxlen=3)
+        self._step: Timer | Order | Link | None = None  # the one thing that it is waiting for
+        self._ticket: Ticket | None = None
+        self._identified = self._heard_talk = False
+        self._failures = self._brief_stays = self._host_turn = self._hosts_failed = 0
+
+    @property
+    def id(self) -> int:
+        return self.details.id
+
+    def start(self) -> None:
+        if self.state == "paused":
+            self.detail = ""
+            self._try()
+
+    def halt(self, why: str) -> None:
+        if self.state != "missing":
+            self._leave(why, self._shared.poller.now)
+            self._shared.gate.forgive(self.id)
+            self.state, self.detail = "paused", why
+
+    def learn(self, news: Details) -> None:
+        known = {field: value for field, value in news._asdict().items() if value is not None}
+        before, self.details = self.details, self.details._replace(**known)
+        if self._identified and self.details != before:
+            self._shared.recorder.describe(self.details)
+
+    def figures(self, comments_per_min: float) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "title": self.details.title or "",
+            "streamer": self.details.streamer or "",
+            "state": self.state,
+            "detail": self.detail,
+            "comments": self.comments,
+            "comments_per_min": comments_per_min,
+            "viewers": self._viewers,
+            "reconnects": max(self._joins - 1, 0),
+            "latest": [{"time": c.time, "user": c.user, "text": c.text[:_TEXT_SHOWN]} for c in self._latest],
+        }
+
+    def _try(self) -> None:
+        shared, self.state = self._shared, "waiting"
+        if self._ticket and self._ticket.transport == shared.settings().room_transport:
+            self._step = shared.connects.ask(partial(self._connect, self._ticket))
+        else:
+            self._step = shared.caller.run(shared.api.admit(self.id), self._admitted, self._failed)
+
+    def _admitted(self, admission: Admission) -> None:
+        if not self._claim(self, admission.details.id):
+            return
+        self.learn(admission.details)
+        if not self._identified:
+            self._identified = True
+            self._shared.recorder.describe(self.details)
+        self._ticket, self._hosts_failed = admission.ticket, 0
+        if self._ticket:
+            self._try()
+        else:
+            self._wait("locked", admission.barred, self._shared.settings().room_refresh)
+
+    def _connect(self, ticket: Ticket) -> None:
+        shared, self.state, self._heard_talk = self._shared, "connecting", False
+        self._step = link = Link(shared.poller, shared.routes, shared.settings, self.id, ticket, self)
+        link.open(*ticket.hosts[self._host_turn % len(ticket.hosts)])
+
+    def on_item(self, item: Item) -> None:
+        shared = self._shared
+        if isinstance(item, Comment):
+            self.comments += 1
+            self._latest.append(item)
+            shared.recorder.add(item, len(item.text))
+        elif isinstance(item, Count):
+            self._viewers = item.value if item.metric == VIEWERS else self._viewers
+            shared.recorder.add(item)
+        elif isinstance(item, Event):
+            if item.kind not in shared.settings().room_skip_events:
+                shared.recorder.add(item, len(item.data))
+        else:
+            self._heed(item)
+            return
+        self._heard_talk = True
+
+    def _heed(self, item: Details | Signal) -> None:
+        shared = self._shared
+        if isinstance(item, Details):
+            self.learn(item)
+        elif item is Signal.ACCEPTED:
+            log.info("room %d: connected", self.id)
+            self.state, self.detail, self._hosts_failed = "connected", "", 0
+            self._joins += 1
+            shared.recorder.joined(self.id, shared.poller.now)
+            if self.details.title is None:  # a room can do without it, and asks again when it next joins
+                shared.caller.run(shared.api.describe(self.id), self.learn, lambda _: None)
+        elif item is Signal.LOCKED:
+            self._leave("it is locked", shared.poller.now)
+            self._ticket = None
+            self._wait("locked", "it is locked", shared.settings().room_refresh)
+
+    def on_end(self, link: Link, trouble: Trouble) -> None:
+        gate, ticket = self._shared.gate, self._ticket
+        stayed = self._shared.poller.now - link.accepted if link.accepted else 0
+        self._leave(str(trouble), link.heard)
+        self._host_turn += 1
+        self._hosts_failed += not link.accepted
+        if isinstance(trouble, Refused):
+            gate.refused(str(trouble), trouble.retry_after)
+        if isinstance(trouble, TurnedAway) or (ticket and self._hosts_failed >= len(ticket.hosts)):
+            self._ticket = None
+        if stayed >= STEADY_SECONDS:
+            self._failures = 0
+        brief = isinstance(trouble, TurnedAway) or (0 < stayed < _BRIEF_SECONDS and not self._heard_talk)
+        self._brief_stays = self._brief_stays + 1 if brief else 0
+        self._failed(trouble, gate.turned_away(self.id) if self._brief_stays >= _BRIEF_STAYS else 0)
+
+    def _failed(self, trouble: Trouble, at_least: float = 0) -> None:
+        if isinstance(trouble, NoSuchRoom):
+            log.warning("room %d: %s", self.id, trouble)
+            self.state, self.detail = "missing", str(trouble)
+            return
+        wait = max(retry_wait(self._shared.settings().room_retry_wait, self._failures), at_least)
+        self._failures += 1
+        self._wait(
+            "retrying",
+            f"the service refused: {trouble}" if isinstance(trouble, Refused) else str(trouble),
+            wait,
+        )
+
+    def _wait(self, state: State, why: str, seconds: float) -> None:
+        if why != self.detail:
+            log.warning("room %d: %s; next try in %s", self.id, why, show_duration(seconds))
+        self.state, self.detail = state, why
+        self._step = self._shared.poller.after(seconds, self._try)
+
+    def _leave(self, why: str, since: float) -> None:
+        if self._step:
+            self._step.cancel()
+        if self.state == "connected":
+            self._shared.gate.forgive(self.id)
+            self._shared.recorder.left(self.id, since, why)
+        self._viewers = None

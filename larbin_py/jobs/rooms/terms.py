@@ -1,0 +1,112 @@
+"""The terms in which the service and the supervision of rooms talk to each other."""
+
+from collections.abc import Generator
+from enum import Enum, auto
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+Headers = list[tuple[bytes, bytes]]
+
+
+# These four are rows: their fields are the columns of schema.sql.
+
+
+class Comment(NamedTuple):
+    room: int
+    time: float
+    sent: float | None
+    user_id: int | None
+    user: str
+    text: str
+    kind: str
+    medal: str | None
+    medal_level: int | None
+    guard_level: int | None
+    message_id: str | None
+
+
+class Count(NamedTuple):
+    room: int
+    time: float
+    metric: str
+    value: int
+
+
+class Event(NamedTuple):
+    room: int
+    time: float
+    kind: str
+    data: str
+
+
+class Details(NamedTuple):
+    """What an answer tells about a room. None is no news."""
+
+    id: int
+    short_id: int | None = None
+    streamer_id: int | None = None
+    streamer: str | None = None
+    title: str | None = None
+    area: str | None = None
+
+
+VIEWERS = "online"  # the metric that the status shows
+
+
+class Signal(Enum):
+    ACCEPTED = auto()
+    TOKEN_REFUSED = auto()
+    LOCKED = auto()
+    ALIVE = auto()  # a packet with nothing to keep
+
+
+Item = Comment | Count | Event | Details | Signal
+
+
+class Ticket(NamedTuple):
+    """All that is needed to join a room's chat, for as long as the service honours it."""
+
+    hosts: list[tuple[str, int]]
+    transport: str
+    path: str  # this and the headers are for the WebSocket upgrade
+    headers: Headers
+    greeting: bytes
+
+
+class Admission(NamedTuple):
+    details: Details
+    ticket: Ticket | None
+    barred: str = ""  # why there is no ticket
+
+
+class Request(NamedTuple):
+    url: str
+    headers: Headers
+
+
+# It yields the requests that it needs, one by one, and is sent the body of each reply.
+Errand = Generator[Request, bytes, T]
+
+
+class Trouble(Exception):
+    """Something failed, and may work later."""
+
+
+class NoSuchRoom(Trouble):
+    pass
+
+
+class Refused(Trouble):
+    """The service wants to be left alone."""
+
+    def __init__(self, how: str, retry_after: str = "") -> None:
+        super().__init__(how)
+        self.retry_after = retry_after
+
+
+class TurnedAway(Trouble):
+    """The chat server would not have the ticket."""
+
+
+class Garbage(Trouble):
+    """A chat connection is out of step, so nothing more on it can be trusted."""
