@@ -15,7 +15,7 @@ FILTERS = {
     "resolving": "host IN (SELECT value FROM json_each(:resolving))",
 }
 ROWS = 50
-HOSTS_A_TURN = 25_000
+HOSTS_A_TURN = 120_000  # some 20 ms, like the slices of other long work
 _SHOWN_ROBOTS = 20_000
 _PAST_EVERY_HOST = "\U0010ffff"
 Cursor = tuple[float, str]  # of the row that a page follows: its value in the sorted column, and its host

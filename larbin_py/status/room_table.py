@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-COLUMNS = ("comments_per_min", "id", "title", "state", "comments", "viewers", "reconnects")
+COLUMNS = ("comments_per_min", "title", "state", "comments", "viewers", "reconnects")
 ROWS = 50
 
 

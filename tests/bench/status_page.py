@@ -103,7 +103,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=100_000)
     parser.add_argument("--sockets", type=int, default=200)
-    parser.add_argument("--seconds", type=float, default=13, help="for which each view is kept open")
+    parser.add_argument("--seconds", type=float, default=12, help="for which each view is kept open")
     options = parser.parse_args()
     with contextlib.ExitStack() as undo:
         sock = undo.enter_context(socket.create_server(("127.0.0.1", 0)))

@@ -190,13 +190,14 @@ def test_rooms_take_the_place_of_the_crawl_views(start, scripted, tab):
         latest = [{"time": 1.8e9 + at, "user": "观众", "text": f"{HOSTILE} {at}"} for at in range(3)]
         numbers = {"comments": id, "comments_per_min": id / 10, "viewers": id % 7 or None, "reconnects": 0}
         return (
-            {"id": id, "title": f"Room {id}", "streamer": "主播", "state": "live", "detail": ""}
+            {"id": id, "title": f"Room {id}", "streamer": "主播", "state": "connected", "detail": ""}
             | numbers
             | {"latest": latest}
         )
 
     figures = start().get("/status.json") | {"job": "rooms", "summary": "3,000 rooms", "comments": 1234}
     scripted.console.figures = lambda: figures | {"comments_per_min": 5.5, "rooms": [*map(room, range(3000))]}
+    scripted.console.chart, scripted.console.recent = lambda span: {}, dict
     tab.goto(scripted.url)
     expect(tab.get_by_role("navigation").get_by_role("link")).to_have_text(["Rooms", "System"])
     expect(tile(tab, "Comments")).to_have_text("1,234")
@@ -209,7 +210,7 @@ def test_rooms_take_the_place_of_the_crawl_views(start, scripted, tab):
     expect(first).to_contain_text("Room 6")
     tab.get_by_label("Search rooms").fill("room 1234")
     expect(tab.locator("tbody tr")).to_have_text([re.compile("Room 1234")])
-    assert b'larbin_rooms{state="live"} 3000' in scripted.ask("GET", "/metrics").body
+    assert b'larbin_rooms{state="connected"} 3000' in scripted.ask("GET", "/metrics").body
 
 
 def test_a_cluster_has_a_row_for_each_node(start, scripted, tab):

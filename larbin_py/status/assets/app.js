@@ -6,7 +6,7 @@
 import { forgetToken, hasToken, read, tryToken } from "./api.js";
 import { addUrls, pause, resume, stop, tokenForm } from "./dialogs.js";
 import { h, patch } from "./dom.js";
-import { clock, duration, nowOf, rate } from "./format.js";
+import { clock, duration, nowOf, rate, sum } from "./format.js";
 import { badge, card, empty, learnOutcomes, note, sentence } from "./parts.js";
 import { link, route } from "./route.js";
 import { activity } from "./view-activity.js";
@@ -21,12 +21,12 @@ import { why } from "./view-why.js";
 const CRAWL_VIEWS = { "": overview, hosts, host, activity, why, inputs, output, system };
 const ROOM_VIEWS = { "": rooms, system };
 const THEMES = ["auto", "light", "dark"];
-const POLL_MS = 1000;
+const POLL_MS = 1000; // and one more for each room, since the crawl lists them all for each answer
 const element = (id) => document.getElementById(id);
 
 let figures = null;
 let trouble = null; // why the last poll failed
-let loaded = {}; // of the view on show: its `view`, `data` or `error`, and when it is `stale`
+let loaded = {}; // of the view on show: its `view`, `data` or `error`, and when it was asked for
 let polling = false;
 let pollAgain = false;
 let timer;
@@ -35,22 +35,27 @@ const views = () => (figures?.rooms ? ROOM_VIEWS : CRAWL_VIEWS);
 const presentView = () => (Object.hasOwn(views(), route().name) ? views()[route().name] : views()[""]);
 
 async function load(view, params) {
+  const at = performance.now();
   try {
-    const data = await view.load?.(params);
-    return { view, data, stale: performance.now() + 1000 * (view.every?.(figures, data) ?? 0) };
+    return { view, at, data: await view.load?.(params) };
   } catch (error) {
     if (!error.status) throw error;
-    return { view, error, stale: 0 };
+    return { view, at, error };
   }
 }
 
+function isStale({ view, at, data, error }) {
+  return view !== presentView() || error || performance.now() - at >= 1000 * (view.every?.(figures, data) ?? 0);
+}
+
 async function update(fresh) {
-  const wasRooms = Boolean(figures?.rooms);
-  const [next] = await Promise.all([read("figures", presentView().figuresQuery?.(route().params)), learnOutcomes()]);
-  figures = next;
-  pollAgain ||= Boolean(figures.rooms) && !wasRooms; // this time with the table's settings
-  const view = presentView();
-  if (fresh || loaded.view !== view || performance.now() >= loaded.stale) loaded = await load(view, route().params);
+  const [view, { params }, viewsBefore] = [presentView(), route(), views()];
+  [figures, loaded] = await Promise.all([
+    read("figures", view.figuresQuery?.(params)),
+    fresh || isStale(loaded) ? load(view, params) : loaded,
+    learnOutcomes(),
+  ]);
+  pollAgain ||= views() !== viewsBefore; // only the figures tell which job this is
 }
 
 /** One at a time, so that fast typing or a slow crawl cannot pile requests up. */
@@ -64,15 +69,15 @@ async function poll(fresh = false) {
   trouble = await update(fresh || Boolean(trouble)).then(() => null, (error) => error);
   polling = false;
   if (pollAgain) poll(true);
-  else if (!document.hidden) timer = setTimeout(poll, POLL_MS);
+  else if (!document.hidden) timer = setTimeout(poll, POLL_MS + sum(Object.values(figures?.rooms?.states ?? {})));
   draw();
 }
 
 function actions() {
   const button = (text, act, kind) => h("button.button", { class: kind, onclick: () => act(figures) }, text);
-  const going = !figures.rooms && !["finished", "stopping"].includes(figures.state);
+  const going = !["finished", "stopping"].includes(figures.state);
   return [
-    going && button("Add URLs", addUrls, "primary"),
+    going && !figures.rooms && button("Add URLs", addUrls, "primary"),
     going && (figures.state === "paused" ? button("Resume", resume) : button("Pause", pause)),
     button("Stop", stop),
   ];

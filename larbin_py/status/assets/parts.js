@@ -6,10 +6,10 @@ import { count, percent, sum } from "./format.js";
 import { adjust, link } from "./route.js";
 
 const TONES = {
-  good: ["running", "fetching", "fetched", "live", "connected", "read"],
+  good: ["running", "fetching", "fetched", "connected", "read"],
   info: ["ready", "resolving", "queued", "connecting", "reading", "finished", "watching"],
-  warn: ["paused", "stopping", "refused", "reconnecting", "held", "silent"],
-  bad: ["failing", "failed", "blocked", "dead", "error", "disconnected"],
+  warn: ["paused", "stopping", "refused", "retrying", "locked"],
+  bad: ["failing", "failed", "blocked", "gone", "missing", "error", "disconnected"],
 };
 let outcomes = null;
 

@@ -55,7 +55,7 @@ function resources(figures) {
 
 function nodes(rows) {
   const columns = [
-    { title: "Node", class: "wide", cell: (node) => [node.name, node.self && note(" (this one)")] },
+    { title: "Node", class: "wide", cell: (node) => h("span.url", node.name, node.self && h("span.quiet", " (this one)")) },
     { title: "State", cell: (node) => badge(node.state) },
     { title: "Pages", class: "number", cell: (node) => count(node.pages) },
     { title: "Pages/s", class: "number", cell: (node) => rate(node.pages_per_s) },
