@@ -109,8 +109,8 @@ def export(
     start_up.begin()
     from larbin_py.errors import UsageError
     from larbin_py.export import run
-    from larbin_py.export.folders import crawl_folders
     from larbin_py.export.selection import Filter
+    from larbin_py.state.folder import CrawlFolder
 
     if form and format != "jsonl" and (format != "page" or form == "none"):
         raise UsageError(f"--content {form} does not go with --format {format}")
@@ -124,8 +124,10 @@ def export(
         chosen = load("run", conf).chosen.get("crawl_dir")
         folders = (chosen,) if isinstance(chosen, Path) else ()
 
+    wanted = Filter(**filters)
+    found = {each.path.resolve(): each for named in folders or (None,) for each in CrawlFolder.find_all(path)}
     limit = _MAX_SIZE if max_size is None else max_size
-    order = run.Order(crawl_folders(folders), urls, Filter(**filters), format, form, output, distinct, limit)
+    order = run.Order(list(found.values()), urls, wanted, format, form, output, distinct, limit)
     try:
         report = run.export(order)
     except BrokenPipeError:  # the reader has all that it wants

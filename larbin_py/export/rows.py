@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from larbin_py.export.archive import Archive
-from larbin_py.frontier.entry import ALIAS, SUPERSEDED, Capture
+from larbin_py.frontier.entry import ALIAS, ENTRY_COLUMNS, SUPERSEDED, Capture
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 
@@ -20,30 +20,31 @@ STORED = f"SELECT id FROM captures WHERE {_IN_RANGE}"
 STORED_OR_REDIRECTED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANGE} AND final_url != ''"
 ENDED_OR_REFUSED = f"""SELECT id FROM ended WHERE {_IN_RANGE} UNION ALL SELECT id FROM urls WHERE {_IN_RANGE}
     AND kind != {SUPERSEDED} AND refusal != '' AND instr(:refusals, ' ' || refusal || ' ')"""
-_QUERY = """
-    SELECT u.id, u.url, u.given, coalesce(e.outcome, u.refusal), coalesce(e.status, 0), coalesce(e.time, 0),
+_QUERY = f"""
+    SELECT {ENTRY_COLUMNS}, coalesce(e.outcome, u.refusal), coalesce(e.status, 0), coalesce(e.time, 0),
         coalesce(e.final_url, ''), coalesce(e.detail, ''),
-        CASE WHEN u.via > 0 THEN (SELECT url FROM urls WHERE id = u.via)
-             WHEN u.via < 0 THEN (SELECT url FROM remote_vias WHERE id = -u.via) END,
-        u.hops, u.tag,
-        c.url, c.time, c.digest, c.file, c.offset, c.length, c.content_type, c.size, c.etag, c.last_modified
+        {", ".join(f"c.{name}" for name in Capture._fields)}
     FROM urls u LEFT JOIN ended e ON e.id = u.id LEFT JOIN captures c ON c.id = u.id
-    WHERE u.id IN ({}) ORDER BY u.id"""
+    WHERE u.id IN ({{}}) ORDER BY u.id"""
+_CAPTURE = -len(Capture._fields)
 
 
 class Row(NamedTuple):
     source: "Source"
     id: int
     url: str
+    depth: int
+    max_depth: int
+    priority: int
+    kind: int
+    tag: str
     given: str
+    via: str | None
     outcome: str  # "" while it is queued again
     status: int
     time: float  # 0 unless it has ended
     redirect: str
     detail: str
-    via: str | None
-    depth: int
-    tag: str
     capture: Capture | None
 
     @property
@@ -94,7 +95,7 @@ class Source:
 
     def _select(self, query: str, values: dict[str, object]) -> list[Row]:
         return [
-            Row._make((self, *found[:11], None if found[11] is None else Capture._make(found[11:])))
+            Row._make((self, *found[:_CAPTURE], found[_CAPTURE] and Capture._make(found[_CAPTURE:])))
             for found in self._db.execute(query, values)
         ]
 

@@ -18,10 +18,8 @@ class Filter:
     def __init__(
         self, hosts: Sequence[str], patterns: Sequence[str], types: Sequence[str], outcomes: Sequence[str]
     ) -> None:
-        self._hosts, self._outcomes = (
-            frozenset(hosts),
-            frozenset(map(_outcome, ",".join(outcomes).split(",") if outcomes else ())),
-        )
+        self._hosts = frozenset(hosts)
+        self._outcomes = frozenset(_outcome(word) for words in outcomes for word in words.split(","))
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._types = tuple(prefix.lower().removesuffix("*") for prefix in types)
         # Refused links can be many times the crawl, so unasked they are only those of crawl.jsonl.
