@@ -125,7 +125,7 @@ def export(
         folders = (chosen,) if isinstance(chosen, Path) else ()
 
     wanted = Filter(**filters)
-    found = {each.path.resolve(): each for named in folders or (None,) for each in CrawlFolder.find_all(path)}
+    found = {each.path.resolve(): each for path in folders or (None,) for each in CrawlFolder.find_all(path)}
     limit = _MAX_SIZE if max_size is None else max_size
     order = run.Order(list(found.values()), urls, wanted, format, form, output, distinct, limit)
     try:
