@@ -48,6 +48,7 @@ def own_figures(g: Global) -> dict[str, Any]:
         "bytes_per_s": round(bytes_per_s),
         "cpu": round(cpu, 3),
         "known_urls": len(store.known.seen),
+        "seen_set_bytes": store.known.seen.memory,
         "hosts": {
             "known": store.sites.known,
             "in_memory": len(store.sites.loaded),
