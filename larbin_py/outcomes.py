@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from larbin_py.errors import UsageError
+
 Outcome = Literal[
     "success",
     "duplicate",
@@ -119,3 +121,11 @@ RETRYABLE: frozenset[Outcome] = frozenset(
         "callbackError",
     }
 )
+
+
+def outcome_named(word: str) -> Outcome:
+    """For --outcome, in any letter case."""
+    for name in MEANINGS:
+        if name.lower() == word.lower():
+            return name
+    raise UsageError(f"--outcome: there is no {word}; the outcomes are {', '.join(MEANINGS)}")

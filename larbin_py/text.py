@@ -12,6 +12,7 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+@lru_cache(maxsize=1)  # a page's time is written to its record and then to the log
 def timestamp(when: float) -> str:
     """RFC 3339 in UTC, to the millisecond."""
     second = int(when)
@@ -49,4 +50,8 @@ def compact_timestamp(second: int) -> str:
 
 def spreadsheet_safe(text: str) -> str:
     """For a CSV cell: text that a spreadsheet would run as a formula gets a quote in front."""
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r")) else text
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
+        else text
+    )

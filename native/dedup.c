@@ -189,11 +189,11 @@ size_t seen_missing(const SeenSet *set, const int64_t *fingerprints, size_t coun
 }
 
 /* ---- The href cache ----
- * An href is hashed together with just the part of the base URL that its meaning depends on, so
- * "/about" is resolved once a site and "next.html" once a folder. The cache has a fixed size and
- * forgets freely: a forgotten href is only resolved again. */
+ * An href is hashed behind just the part of the base URL that its meaning depends on, which mostly
+ * spells out the URL itself: "/a/b", "../a/b" and "https://host/a/b" get one hash. The cache has a
+ * fixed size and forgets freely, since a forgotten href is only resolved again. */
 
-enum { BLOCK = 128 };
+enum { BLOCK = 128, LONGEST_JOINED = 1024 };
 
 struct HrefCache {
     Key key;
@@ -201,7 +201,10 @@ struct HrefCache {
     uint64_t slots[];
 };
 
-typedef enum { NEEDS_NOTHING, NEEDS_ORIGIN, NEEDS_FOLDER, NEEDS_ALL } Need;
+typedef struct {
+    Span url;
+    size_t origin, folder; /* their lengths; the folder ends in a slash */
+} Base;
 
 static int starts_with(Span span, const char *prefix) {
     return span.size >= strlen(prefix) && !memcmp(span.start, prefix, strlen(prefix));
@@ -212,12 +215,24 @@ static size_t index_of(Span span, size_t from, char wanted) {
     return found ? (size_t)(found - span.start) : span.size;
 }
 
-static Need need_of(Span href) {
-    if (starts_with(href, "https://") || starts_with(href, "http://")) return NEEDS_NOTHING;
-    if (starts_with(href, "/")) return NEEDS_ORIGIN;
+static size_t folder_of(const Base *base, size_t end) {
+    while (end > base->origin + 1 && base->url.start[end - 1] != '/') end--;
+    return end;
+}
+
+static int is_plain(char first) { return (uint8_t)first > ' ' && first != '\\' && first != '/'; }
+
+/* How much of the base goes in front of what is left of the href; -1 if it is not that simple. */
+static ptrdiff_t shared_part(const Base *base, Span *href) {
+    if (starts_with(*href, "https://") || starts_with(*href, "http://")) return 0;
+    if (starts_with(*href, "/")) return href->size == 1 || is_plain(href->start[1]) ? (ptrdiff_t)base->origin : -1;
     /* "", " x", "?x" and "http:?x" can all depend on the base's last segment or its query. */
-    if (!href.size || (uint8_t)href.start[0] <= ' ' || href.start[0] == '?') return NEEDS_ALL;
-    return index_of(href, 0, ':') == href.size ? NEEDS_FOLDER : NEEDS_ALL;
+    if (!href->size || !is_plain(href->start[0]) || href->start[0] == '?') return -1;
+    if (index_of(*href, 0, ':') < href->size) return -1;
+    size_t folder = base->folder;
+    for (; starts_with(*href, "../"); *href = (Span){href->start + 3, href->size - 3})
+        if (folder > base->origin + 1) folder = folder_of(base, folder - 1);
+    return (ptrdiff_t)folder;
 }
 
 static Span without_fragment(Span href) {
@@ -225,6 +240,17 @@ static Span without_fragment(Span href) {
     /* Space before the mark belongs to the URL; at the end of an href it would be trimmed. */
     if (mark == 0 || (uint8_t)href.start[mark - 1] > ' ') href.size = mark;
     return href;
+}
+
+static uint64_t hash_href(const Base *base, Span href, Key anywhere, Key here) {
+    Span tail = href;
+    ptrdiff_t shared = shared_part(base, &tail);
+    if (shared == 0) return hash(anywhere, href.start, href.size);
+    if (shared < 0 || (size_t)shared + tail.size > LONGEST_JOINED) return hash(here, href.start, href.size);
+    char joined[LONGEST_JOINED];
+    memcpy(joined, base->url.start, (size_t)shared);
+    memcpy(joined + shared, tail.start, tail.size);
+    return hash(anywhere, joined, (size_t)shared + tail.size);
 }
 
 HrefCache *hrefs_new(const char *key, unsigned bits) {
@@ -239,15 +265,14 @@ HrefCache *hrefs_new(const char *key, unsigned bits) {
 void hrefs_free(HrefCache *cache) { free(cache); }
 
 ptrdiff_t hrefs_pick(HrefCache *cache, const char *text, size_t size, size_t count, uint32_t *picked) {
-    Span rest = {text, size}, context, base, href;
-    if (!take(&rest, &context) || !take(&rest, &base)) return -1;
+    Span rest = {text, size}, context, url, href;
+    if (!take(&rest, &context) || !take(&rest, &url)) return -1;
 
-    size_t origin = index_of(base, sizeof "https://" - 1, '/'), folder = index_of(base, 0, '?');
-    while (folder > origin && base.start[folder - 1] != '/') folder--;
-    size_t kept[] = {0, origin, folder, base.size};
-    Key keys[4];
-    for (Need need = NEEDS_NOTHING; need <= NEEDS_ALL; need++)
-        keys[need] = (Key){cache->key.k0, hash(cache->key, text, context.size + 1 + kept[need])};
+    Base base = {url, index_of(url, sizeof "https://" - 1, '/'), 0};
+    if (base.origin == url.size) return -1;
+    base.folder = folder_of(&base, index_of(url, base.origin, '?'));
+    Key anywhere = {cache->key.k0, hash(cache->key, text, context.size)};
+    Key here = {cache->key.k0, hash(cache->key, text, context.size + 1 + url.size)};
 
     ptrdiff_t fresh = 0;
     for (size_t first = 0; first < count; first += BLOCK) {
@@ -255,8 +280,7 @@ ptrdiff_t hrefs_pick(HrefCache *cache, const char *text, size_t size, size_t cou
         size_t many = count - first < BLOCK ? count - first : BLOCK;
         for (size_t i = 0; i < many; i++) {
             if (!take(&rest, &href)) return -1;
-            href = without_fragment(href);
-            hashes[i] = hash(keys[need_of(href)], href.start, href.size);
+            hashes[i] = hash_href(&base, without_fragment(href), anywhere, here);
             __builtin_prefetch(cache->slots + (hashes[i] & cache->mask));
         }
         for (size_t i = 0; i < many; i++) {

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from larbin_py.cli.options import PATH, conf_option, say
+from larbin_py.cli.options import PATH, conf_option, find_folders, say
 
 _MAX_SIZE = 200_000_000  # as maxDecodedSize
 
@@ -104,13 +104,9 @@ def export(
 
     It also works while the crawl runs. Each filter may be repeated.
     """
-    from larbin_py.export import start_up
-
-    start_up.begin()
     from larbin_py.errors import UsageError
     from larbin_py.export import run
     from larbin_py.export.selection import Filter
-    from larbin_py.state.folder import CrawlFolder
 
     if form and format != "jsonl" and (format != "page" or form == "none"):
         raise UsageError(f"--content {form} does not go with --format {format}")
@@ -118,14 +114,9 @@ def export(
         raise UsageError("--format files needs a folder: name it with -o")
     if format == "page" and not urls:
         raise UsageError("--format page needs the URL of a page")
-    if conf and not folders:
-        from larbin_py.conf.parser import load
-
-        chosen = load("run", conf).chosen.get("crawl_dir")
-        folders = (chosen,) if isinstance(chosen, Path) else ()
 
     wanted = Filter(**filters)
-    found = {each.path.resolve(): each for path in folders or (None,) for each in CrawlFolder.find_all(path)}
+    found = {each.path.resolve(): each for path in folders or (None,) for each in find_folders(path, conf)}
     limit = _MAX_SIZE if max_size is None else max_size
     order = run.Order(list(found.values()), urls, wanted, format, form, output, distinct, limit)
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from larbin_py import runtime
 from larbin_py.cli.options import say
 from larbin_py.errors import UsageError
 from larbin_py.inputs.arguments import sources_of
@@ -17,6 +18,7 @@ def feed_sources(line: ControlLine, arguments: Iterable[str], defaults: dict[str
     defaults = {name: value for name, value in defaults.items() if value is not None and value is not False}
     if not (defaults.get("tag") or "").isprintable():
         raise UsageError("--tag must be printable text")
+    runtime.started()
     useless = False
     for name, source in sources_of(arguments).items():
         report = Report(**_feed(line, name, source, defaults))

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from larbin_py import __version__
+from larbin_py import __version__, runtime
 from larbin_py.cli import control, daemon, export, jobs, rooms, stored
 from larbin_py.errors import LarbinError
 
@@ -36,6 +36,7 @@ def larbin() -> None:
 
 
 def main() -> None:
+    runtime.starting()
     try:
         larbin(prog_name="larbin")
     except LarbinError as error:

@@ -75,8 +75,7 @@ def _sort_out(named: tuple[str, ...]) -> tuple[list[int], list[Path]]:
 def _as_conf(ids: list[int], files: list[Path], top: int | None) -> list[str]:
     from larbin_py.conf.parser import quote
 
-    pieces = ["exitAtEnd no"]  # a conf shared with a crawl may set it, and rooms have no end
-    pieces += [f"roomIds {room} end" for room in ids]
+    pieces = [f"roomIds {room} end" for room in ids]
     pieces += [f"roomFile {quote(file)}" for file in files]
     return pieces + ([f"topRooms {top}"] if top else [])
 

@@ -1,11 +1,11 @@
 """Runs a job as this process's whole purpose: signals, logs and progress around its session."""
 
 import contextlib
-import gc
 import logging
 import signal
 from collections.abc import Callable, Iterator
 
+from larbin_py import runtime
 from larbin_py.cli import terminal
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.cron import every
@@ -46,9 +46,7 @@ def running(
         if not live or settings.log_file or settings.print_stats:
             seconds = 8 if settings.print_stats else 60 if daemon else 10
             every(g, seconds, lambda: log.info("%s", terminal.summary_line(session.controls.figures())))
-        # The loop makes many short-lived objects and few cycles, so full collections can be rare.
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 100)
+        runtime.started()
         yield session
     if live:
         terminal.clear_progress()

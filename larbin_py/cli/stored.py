@@ -30,13 +30,10 @@ def retry(outcomes: tuple[str, ...], **options: Any) -> None:
 
     A crawl that had finished is then run to its end; any other goes on with them.
     """
-    from larbin_py.outcomes import MEANINGS
+    from larbin_py.outcomes import outcome_named
 
-    names = {name.lower(): name for name in MEANINGS}
-    wanted = [word for words in outcomes for word in words.split(",")]
-    if unknown := [word for word in wanted if word.lower() not in names]:
-        raise UsageError(f"--outcome: there is no {unknown[0]}; the outcomes are {', '.join(MEANINGS)}")
-    _requeue({"outcomes": [names[word.lower()] for word in wanted], "age": 0, "recheck": False}, **options)
+    names = [outcome_named(word) for words in outcomes for word in words.split(",")]
+    _requeue({"outcomes": names, "age": 0, "recheck": False}, **options)
 
 
 @click.command()

@@ -6,10 +6,10 @@ from typing import Any
 
 from larbin_py.conf.settings import KEYS, Settings
 from larbin_py.conf.tokens import Tokens
+from larbin_py.conf.user_file import read_user_file
 from larbin_py.errors import UsageError
 from larbin_py.web.urls import without_login
 
-MAX_CONF_SIZE = 16_000_000
 _ATTRIBUTES = {key.name.lower(): attribute for attribute, key in KEYS.items()}
 
 
@@ -17,7 +17,7 @@ def load(job: str, file: Path | None = None, pieces: Iterable[str] = ()) -> Sett
     """The settings in a file, with those in `pieces` of conf text replacing the file's."""
     chosen: dict[str, Any] = {}
     if file:
-        parse(Tokens.from_bytes(_read(file), str(file)), chosen)
+        parse(Tokens(read_user_file(file, 16, "so put its URLs in an inputFile"), str(file)), chosen)
     replacing: dict[str, Any] = {}
     for piece in pieces:
         parse(Tokens(piece, "-s", numbered=False), replacing)
@@ -51,17 +51,6 @@ def quote(value: object) -> str:
     if '"' in (text := str(value)):
         raise UsageError(f"a setting cannot hold a double quote: {text}")
     return f'"{text}"'
-
-
-def _read(file: Path) -> bytes:
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_CONF_SIZE + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from None
-    if len(data) > MAX_CONF_SIZE:
-        raise UsageError(f"{file} is over 16 MB; put long lists of URLs in an inputFile")
-    return data
 
 
 def _nearest(name: str) -> str:

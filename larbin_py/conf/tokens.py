@@ -1,6 +1,5 @@
 """Larbin's grammar: one stream of words, in which lines only serve to place errors."""
 
-import json
 import re
 from collections import deque
 
@@ -23,11 +22,6 @@ class Tokens:
                     raise UsageError(f"{self.place()}: this quote is never closed")
                 self._rest.append((piece["quoted"], self.line))
             self.line += bool(piece["newline"]) + (piece["quoted"] or "").count("\n")
-
-    @classmethod
-    def from_bytes(cls, data: bytes, source: str) -> "Tokens":
-        # Comments may hold any bytes; a value that is not UTF-8 is refused when it is taken.
-        return cls(data.decode(json.detect_encoding(data), "replace"), source)
 
     def __bool__(self) -> bool:
         return bool(self._rest)

@@ -21,15 +21,13 @@ def cron(g: Global) -> None:
         checkpoint(g)
     g.poller.run_timers()
     store = g.store
-    if g.disk_trouble:
-        return
     for chores in (store.large_pages, store.chores, store.indexing):
-        if chores.waiting:
+        if chores.waiting and not g.disk_trouble:
             chores.advance()
             g.busy = True
     if not g.ending and (why := _reason_to_end(g)):
         g.ending, g.finished = why, True
-        if g.settings.keep_serving:
+        if g.settings.keep_serving and not g.disk_trouble:
             log.info("the crawl has ended (%s); the status page stays up until it is stopped", why)
             store.warc.seal()
         else:
@@ -59,21 +57,16 @@ def every(g: Global, seconds: float, action: Callable[[], object]) -> None:
 
 def _reason_to_end(g: Global) -> str:
     settings, store = g.settings, g.store
-    if settings.limit_page and store.pages >= settings.limit_page:
-        return "limitPage is reached"
     if settings.limit_time and g.poller.now - g.started >= settings.limit_time * 60:
         return "limitTime is reached"
+    if g.disk_trouble or not g.job.crawls:
+        return ""
+    if settings.limit_page and store.pages >= settings.limit_page:
+        return "limitPage is reached"
     if settings.limit_bytes and store.counters.events["received"] >= settings.limit_bytes:
         return "limitBytes is reached"
-    if (
-        settings.exit_at_end
-        and not g.pool.active
-        and not g.busy
-        and g.feeder.exhausted
-        and store.frontier.settled()
-    ):
-        return "nothing is left to fetch"
-    return ""
+    at_rest = not (g.pool.active or g.busy) and g.feeder.exhausted
+    return "nothing is left to fetch" if settings.exit_at_end and at_rest and store.frontier.settled() else ""
 
 
 def _watch_input_folder(g: Global) -> None:
@@ -88,7 +81,7 @@ def _bound_holds(g: Global) -> None:
     holds = [(watch.down_since, f"{watch.what} is down") for watch in (g.network_watch, g.resolver_watch)]
     holds.append((g.store.frontier.trouble_since, g.store.frontier.trouble))
     for since, what in [*holds, (g.disk_trouble_since, g.disk_trouble)]:
-        if g.settings.exit_at_end and since and g.poller.now - since > MAX_HOLD_SECONDS:
+        if g.settings.exit_at_end and g.job.crawls and since and g.poller.now - since > MAX_HOLD_SECONDS:
             g.stop(f"{what}; the queue is intact, so the same command will go on from here", error=True)
 
 

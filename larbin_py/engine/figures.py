@@ -105,6 +105,8 @@ def _limit(g: Global, queued: int) -> tuple[str, str, str]:
     for watch, key in ((g.network_watch, ""), (g.resolver_watch, "dnsServers")):
         if watch.down_since:
             return "network", f"Waiting: {watch.what} is down.", key
+    if not g.job.crawls:
+        return "nothing", "It takes what comes.", ""
     if not queued:
         return "nothing to do", "The queue is empty. Add URLs to go on.", ""
     if settings.bandwidth and (g.meter.held or bytes_per_s > 0.85 * settings.bandwidth):

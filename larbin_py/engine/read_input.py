@@ -10,8 +10,9 @@ from larbin_py.inputs.sources import Values
 from larbin_py.text import printable
 from larbin_py.web.urls import origin_of
 
-# Several times the slice that sockets get: URLs that are not loaded yet cannot be served fairly.
-_SLICE_SECONDS = 0.05
+# More than sockets get: URLs that are not loaded yet cannot be served fairly.
+_SLICE_SECONDS = 0.03
+_URLS_A_CHECKPOINT = 50_000
 
 
 def read_input(g: Global) -> None:
@@ -20,6 +21,9 @@ def read_input(g: Global) -> None:
         name, batch = item
         g.feeder.count(name, batch, accept(g, batch, typed=name == TYPED))
         g.busy = True
+        if g.store.known.unsaved > _URLS_A_CHECKPOINT:
+            g.next_checkpoint = 0  # so that its sync still fits in a turn
+            break
         if g.poller.tick() > until:
             break
 
@@ -54,6 +58,7 @@ def accept(g: Global, batch: Batch, *, typed: bool = False) -> int:
         for url, given, priority, depth, tag, sitemap, _, _ in seeds
     ]
     queued = g.store.frontier.offer(candidates, [seed.given for seed in seeds] if each else None)
+    g.store.ledger.flush_urls()  # now, in this slice, and not all at once in the checkpoint
     count = len(queued)
     if special := [seed for seed in seeds if seed.login or seed.again]:
         new = {candidate[0] for candidate in queued}

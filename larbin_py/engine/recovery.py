@@ -46,7 +46,7 @@ def write_failed(g: Global, error: OSError | sqlite3.Error) -> None:
 
 def _roll_back(g: Global) -> None:
     g.rolled_back, g.retry_disk_at = True, g.poller.now + RETRY_SECONDS
-    if g.finished:  # it is not, until that is committed
+    if g.finished and g.job.crawls:  # it is not, until that is committed
         g.finished, g.ending, g.running = False, "", True
     g.store.roll_back()
     drop_requests(g)

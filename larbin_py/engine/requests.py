@@ -1,13 +1,10 @@
 """The request for an entry, and the copy of it that may be stored."""
 
-from typing import Any
-
-import h11
-
 from larbin_py.conf.settings import Settings
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.site import Origin
 from larbin_py.net.codings import ACCEPT_ENCODING
+from larbin_py.net.http import encode_request
 from larbin_py.net.proxy import basic
 from larbin_py.web.urls import origin_of
 
@@ -35,7 +32,7 @@ class Requests:
         if not any(name.lower() == b"authorization" for name, _ in fields):
             fields.append((b"Authorization", basic(credentials)))
 
-    def build(self, entry: Entry, origin: Origin, extra: Fields) -> tuple[h11.Request, Fields]:
+    def build(self, entry: Entry, origin: Origin, extra: Fields) -> tuple[bytes, Fields]:
         """Returns the request, and those of its fields that are secret."""
         target, secrets = entry.target[len(origin.name) :], self._secrets.get(origin.name, [])
         if "*" in self._secrets and origin_of(entry.chain[0] if entry.chain else entry.url) == origin.name:
@@ -43,15 +40,14 @@ class Requests:
         if self._proxy and not origin.name.startswith("https"):
             target, secrets = entry.target, secrets + self._proxy.headers()
         plain = not (extra or secrets)
-        kept: Any = origin.headers
-        if plain and kept and kept[0] is self:  # h11 does not validate its own headers again
-            return h11.Request(method=b"GET", target=target.encode(), headers=kept[1]), secrets
+        if plain and origin.headers_by is self:  # a URL in normal form holds nothing that h11 would refuse
+            return b"GET %b %b" % (target.encode(), origin.headers), secrets
         replaced = {name.lower() for name, _ in secrets}
         fields = [(b"Host", origin.name.partition("//")[2].encode())]
         fields += [field for field in self._common + extra if field[0].lower() not in replaced] + secrets
-        request = h11.Request(method=b"GET", target=target.encode(), headers=fields)
+        request = encode_request(target, fields)
         if plain:
-            origin.headers = (self, request.headers)
+            origin.headers_by, origin.headers = self, request.split(b" ", 2)[2]
         return request, secrets
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from larbin_py.chores import Work
 from larbin_py.engine.core import Global
-from larbin_py.frontier.entry import ALIAS, Entry
+from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.seen import HrefCache
 from larbin_py.outcomes import RETRYABLE
 from larbin_py.text import count_of
@@ -72,9 +72,8 @@ def queue_again(g: Global, url: str) -> bool:
     ledger = g.store.ledger
     if not (row := ledger.find(url)):
         return g.store.frontier.offer_known(url)
-    id = row.via if row.kind == ALIAS else row.id
-    ending = ledger.ending(id)
-    return bool(ending and _queue(g, [(ledger.entry(id), ending.outcome)], recheck=False))
+    ending = ledger.ending(row.entry_id)
+    return bool(ending and _queue(g, [(ledger.entry(row.entry_id), ending.outcome)], recheck=False))
 
 
 def carry_out_order(g: Global, order: dict[str, Any], done: Callable[[int], object]) -> None:

@@ -76,8 +76,9 @@ class Visit:
         g.store.counters.events["received"] += connection.received
         if connection.requests == 1:
             site.untried_addresses = len(site.addresses) - 1 if site.addresses else 0
+            g.network_watch.reached(connection.endpoint)
         if not reply.truncated:
-            g.network_watch.answered(connection.endpoint)
+            g.network_watch.worked()
         if b"set-cookie" in reply.headers and g.settings.use_cookies:
             site.jar = site.jar or Jar()
             if site.jar.receive(entry.target, reply.every(b"set-cookie"), g.poller.now):
@@ -87,9 +88,7 @@ class Visit:
             robots.take_robots(g, site, entry, reply)
         else:
             result = Result(entry, "success", "", g.poller.now, reply)
-            result.request = (
-                without_secrets(connection.sent, self._secrets) if self._secrets else connection.sent
-            )
+            result.request = without_secrets(self.request, self._secrets) if self._secrets else self.request
             result.address, result.wanted = self.address, self.wanted
             if not g.dialer.tls.verify:
                 result.unverified = connection.endpoint.secure

@@ -45,7 +45,6 @@ def _reply(block: Iterator[bytes], limit: int, spool: Path | None) -> Reply:
     if not second:
         return read_stored(first)
     reader = HttpReader(max_body=limit, spool=spool)
-    reader.request()
     if not (reader.feed(first) or reader.feed(second) or any(map(reader.feed, block))):
         reader.feed(b"")
     assert reader.reply

@@ -1,22 +1,18 @@
 """One URL's row, by the index."""
 
 from larbin_py.errors import UsageError
-from larbin_py.frontier.entry import ALIAS
 from larbin_py.frontier.ledger import Ledger
-from larbin_py.inputs.fields import has_scheme, parse_seed
+from larbin_py.frontier.lookup import find_typed
 from larbin_py.web.urls import without_login
 
 
 def entry_of(ledger: Ledger, text: str) -> int | None:
     """The id of the row that stands for a URL as a user typed it."""
     try:
-        url = parse_seed(text).url
+        row = find_typed(ledger, text)[1]
     except ValueError as error:
         raise UsageError(f"{without_login(text)[:200]}: {error}") from None
-    row = ledger.find(url)
-    if not row and not has_scheme(text):
-        row = ledger.find(url.replace("https://", "http://", 1))
-    return None if not row else row.via if row.kind == ALIAS else row.id
+    return row.entry_id if row else None
 
 
 def content_of(ledger: Ledger, text: str) -> int | None:

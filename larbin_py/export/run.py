@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from larbin_py import runtime
 from larbin_py.errors import UsageError
-from larbin_py.export import formats, rows, start_up
+from larbin_py.export import formats, rows
 from larbin_py.export.archive import Unreadable
 from larbin_py.export.page import Page
 from larbin_py.export.selection import Filter, latest_rows, row_for, scratch_database
@@ -83,7 +84,7 @@ def export(order: Order) -> Report:
             else:
                 report.written += 1
                 report.over_limit += bool(page and page.over_limit)
-            start_up.over()
+            runtime.started()
         report.renamed = format.renamed
     return report
 

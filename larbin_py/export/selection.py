@@ -5,10 +5,9 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 
-from larbin_py.errors import UsageError
 from larbin_py.export.media import media_type_of
 from larbin_py.export.rows import Row, Source
-from larbin_py.outcomes import MEANINGS, TRAPS
+from larbin_py.outcomes import TRAPS, outcome_named
 from larbin_py.web.domains import in_domains
 
 
@@ -19,14 +18,16 @@ class Filter:
         self, hosts: Sequence[str], patterns: Sequence[str], types: Sequence[str], outcomes: Sequence[str]
     ) -> None:
         self._hosts = frozenset(hosts)
-        self._outcomes = frozenset(_outcome(word) for words in outcomes for word in words.split(","))
+        self.outcome_nameds = frozenset(
+            outcome_named(word) for words in outcomes for word in words.split(",")
+        )
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._types = tuple(prefix.lower().removesuffix("*") for prefix in types)
         # Refused links can be many times the crawl, so unasked they are only those of crawl.jsonl.
-        self.refusals = self._outcomes or TRAPS | {"badUrl"}
+        self.refusals = self.outcome_nameds or TRAPS | {"badUrl"}
 
     def passes(self, row: Row) -> bool:
-        if self._outcomes and row.outcome not in self._outcomes:
+        if self.outcome_nameds and row.outcome not in self.outcome_nameds:
             return False
         if self._types and not (
             row.capture and media_type_of(row.capture.content_type).startswith(self._types)
@@ -41,13 +42,6 @@ class Filter:
         from larbin_py.web.urls import host_of
 
         return in_domains(host_of(url), self._hosts)
-
-
-def _outcome(word: str) -> str:
-    for name in MEANINGS:
-        if name.lower() == word.lower():
-            return name
-    raise UsageError(f"--outcome: there is no {word}; the outcomes are {', '.join(MEANINGS)}")
 
 
 def scratch_database(schema: str) -> "contextlib.closing[sqlite3.Connection]":

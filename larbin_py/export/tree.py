@@ -7,9 +7,8 @@ from pathlib import Path
 from larbin_py.export.formats import Format
 from larbin_py.export.page import Page
 from larbin_py.export.rows import Row
-from larbin_py.outputs.layouts import tree_path
 from larbin_py.state.placing import place, placed_at
-from larbin_py.web.file_names import with_suffix
+from larbin_py.web.file_names import tree_path, with_suffix
 
 _KNOWN_FOLDERS = 10_000
 

@@ -1,11 +1,11 @@
 """Hosts, domains and networks whose owners asked to be left alone."""
 
-import json
 import re
 from collections.abc import Iterable
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 
+from larbin_py.conf.user_file import read_user_file
 from larbin_py.conf.values import domain
 from larbin_py.errors import UsageError
 from larbin_py.net.guard import real_address
@@ -23,11 +23,9 @@ class BlockList:
         self._networks: set[IPv4Network | IPv6Network] = set()
         self._prefixes: set[tuple[int, int]] = set()  # the IP versions and prefix lengths in use
         for file in files:
-            try:
-                data = file.read_bytes()
-            except OSError as error:
-                raise UsageError(f"cannot read the block list {file}: {error.strerror}") from None
-            for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").splitlines(), 1):
+            for number, line in enumerate(
+                read_user_file(file, 16, "too much for a block list").splitlines(), 1
+            ):
                 try:
                     self._add_line(line.partition("#")[0])
                 except ValueError as error:

@@ -15,6 +15,10 @@ class Known:
         for (packed,) in db.execute("SELECT packed FROM fingerprints"):
             self.seen.load(unpack(packed))
 
+    @property
+    def unsaved(self) -> int:
+        return len(self._unsaved)
+
     def missing(self, keys: Sequence[str]) -> list[int]:
         return self.seen.missing(fingerprints(self._key, keys))
 

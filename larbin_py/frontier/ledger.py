@@ -9,7 +9,15 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from larbin_py.frontier.entry import ENTRY_COLUMNS, FOUND_SITEMAP, SUPERSEDED, Candidate, Capture, Entry
+from larbin_py.frontier.entry import (
+    ALIAS,
+    ENTRY_COLUMNS,
+    FOUND_SITEMAP,
+    SUPERSEDED,
+    Candidate,
+    Capture,
+    Entry,
+)
 from larbin_py.frontier.seen import KEY_SIZE, fingerprints
 from larbin_py.state.database import Notes
 from larbin_py.web.urls import fold_escapes
@@ -34,6 +42,11 @@ class Row(NamedTuple):
     tag: str
     given: str
     refusal: str
+
+    @property
+    def entry_id(self) -> int:
+        """Of the row that has its outcome."""
+        return self.via if self.kind == ALIAS else self.id
 
 
 class Ending(NamedTuple):

@@ -4,7 +4,8 @@ A site comes out of `next` only when its wait is over and it has a socket to spa
 it through only when the same holds for its address. So no caller has to remember to be polite.
 
 Sites are served in rotation. One that need not wait keeps its connection for a turn of several
-requests, and then goes to the back.
+requests, and then goes to the back. A site gets a further connection only when no other wants a first
+and the loop has time to spare, since a handshake would otherwise cost more than it gains.
 """
 
 import heapq
@@ -49,6 +50,7 @@ class Politeness:
         self._order = itertools.count()
         self._warm: deque[Site] = deque()  # in the middle of a turn
         self.ready: OrderedDict[Site, None] = OrderedDict()
+        self._wanting_more: OrderedDict[Site, None] = OrderedDict()  # those that have a socket already
         self.unresolved: deque[Site] = deque()
         self.addresses: dict[str, Address] = {}
         self._open_addresses: OrderedDict[Address, None] = (
@@ -59,7 +61,7 @@ class Politeness:
     @property
     def next_due(self) -> float:
         """When `next` may have a site."""
-        if self._warm or self.ready or self._open_addresses:
+        if self._warm or self.ready or self._open_addresses or self._wanting_more:
             return 0
         return self._timed[0][0] if self._timed else float("inf")
 
@@ -79,11 +81,13 @@ class Politeness:
         due = max(site.last_end + wait, site.hold_until)
         if due <= now and site.warm:
             if place == READY:
-                del self.ready[site]
+                self._unready(site)
             site.place = WARM
             self._warm.append(site)
         elif place == READY:
-            return
+            if not site.active and site in self._wanting_more:
+                del self._wanting_more[site]
+                self.ready[site] = None
         elif self._should_unload(site, due):
             self._sites.unload(site, max(due, now))
         elif due > now:
@@ -91,11 +95,14 @@ class Politeness:
             heapq.heappush(self._timed, (due, next(self._order), site))
         else:
             site.place = READY
-            self.ready[site] = None
+            (self._wanting_more if site.active else self.ready)[site] = None
+
+    def _unready(self, site: Site) -> None:
+        del (self.ready if site in self.ready else self._wanting_more)[site]
 
     def hurry(self, site: Site) -> None:
         """Let it go before the other sites that are ready."""
-        if site.place == READY:
+        if site in self.ready:
             self.ready.move_to_end(site, last=False)
 
     def call_now(self, site: Site) -> None:
@@ -135,7 +142,13 @@ class Politeness:
                 return self._invited
             del self._open_addresses[address]
             self._tend(address)
-        return self.ready.popitem(last=False)[0] if self.ready else None
+        if self.ready:
+            return self.ready.popitem(last=False)[0]
+        return (
+            self._wanting_more.popitem(last=False)[0]
+            if self._wanting_more and self._poller.at_leisure
+            else None
+        )
 
     def _release_timed(self, now: float) -> None:
         for _ in range(1000):

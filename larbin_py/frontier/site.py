@@ -28,13 +28,24 @@ class Trouble:
 class Origin:
     """One scheme and port of a host. Each has its own robots.txt, and can be down by itself."""
 
-    __slots__ = ("headers", "name", "port", "refusals", "robots", "robots_expire", "secure", "trouble")
+    __slots__ = (
+        "headers",
+        "headers_by",
+        "name",
+        "port",
+        "refusals",
+        "robots",
+        "robots_expire",
+        "secure",
+        "trouble",
+    )
 
     def __init__(self, name: str) -> None:
         self.name, self.port, self.secure = name, port_of(f"{name}/"), name.startswith("https")
         self.robots: Robots | None = None
         self.robots_expire = 0.0
-        self.headers: object = None  # kept here by whoever builds its requests
+        self.headers = b""  # what follows the target in a plain request
+        self.headers_by: object = None  # who built that, and under what settings
         self.trouble: Trouble | None = None
         self.refusals = 0  # different URLs in a row that got 429 or 503
 
@@ -81,7 +92,9 @@ class Site:
 
     @property
     def wait(self) -> float:
-        return max(self.base_wait, self.crawl_delay, self.penalty)
+        if self.crawl_delay or self.penalty:
+            return max(self.base_wait, self.crawl_delay, self.penalty)
+        return self.base_wait
 
     @property
     def due(self) -> float:

@@ -77,6 +77,7 @@ def _secret_keys(piece: str) -> list[str]:
     chosen = _parsed(piece)
     secrets = [
         *(header.value for header in chosen.get("headers", ())),
+        *filter(None, [chosen.get("room_login")]),
         *(login.credentials for login in chosen.get("logins", ())),
     ]
     in_url = "@" in piece and any(key in chosen for key in _URL_KEYS)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import h11
-
 from larbin_py.net.dialer import Dialer, Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import HttpReader
@@ -16,6 +14,7 @@ from larbin_py.outcomes import Outcome
 
 IDLE_SECONDS = 10
 WITHDRAWN = Failure("earlyStop", "it is no longer ours to fetch")
+_NO_READER = HttpReader()  # between exchanges; it is never fed
 
 
 class Limits(NamedTuple):
@@ -31,7 +30,7 @@ class Limits(NamedTuple):
 class Exchange(Protocol):
     """One request, and who wants its reply. Exactly one of `on_reply` and `on_failure` is called."""
 
-    request: h11.Request
+    request: bytes
 
     def on_head(self, reply: Reply) -> None: ...
 
@@ -44,12 +43,11 @@ class Exchange(Protocol):
 class Connection:
     def __init__(self, pool: "Pool", endpoint: Endpoint) -> None:
         self._pool, self._poller, self.endpoint = pool, pool.poller, endpoint
-        self._reader = HttpReader(pool.limits.max_head, pool.limits.max_body, pool.spool)
+        self._reader = _NO_READER
         self._exchange: Exchange | None = None
         self._ended = False
         self.requests = 0
         self.received = 0  # for the present request, as are the rest
-        self.sent = b""
         self.latency = 0.0
         self.started = self._deadline = 0.0
         self._received_by_last_check = 0
@@ -75,9 +73,10 @@ class Connection:
         self.requests += 1
         self.received = self._received_by_last_check = 0
         self.started = self._poller.now
-        self._deadline = self.started + self._pool.limits.read_timeout
-        self.sent = self._reader.request(self._exchange.request, self._exchange.on_head)
-        self.stream.send(self.sent)
+        limits = self._pool.limits
+        self._deadline = self.started + limits.read_timeout
+        self._reader = HttpReader(limits.max_head, limits.max_body, self._pool.spool, self._exchange.on_head)
+        self.stream.send(self._exchange.request)
 
     def on_data(self, data: bytes) -> None:
         if self._exchange is None:  # nothing was asked, so the stream is out of step
@@ -127,7 +126,7 @@ class Connection:
 
     def abandon(self) -> Reply | None:
         """End the exchange with no callback, and return what it had received."""
-        reply = self._reader.reply if self._exchange and self.requests else None
+        reply = self._reader.reply if self._exchange else None
         self._exchange = None
         self._pool.close(self)
         return reply
@@ -135,13 +134,13 @@ class Connection:
     def _withdrawn(self) -> bool:
         if not self._pool.permit or not self._exchange or self._pool.permit(self._exchange):
             return False
-        if self.requests and self._reader.reply:
+        if self._reader.reply:
             self._reader.reply.discard()
         self._fail(WITHDRAWN)
         return True
 
     def _cut_short(self, why: str, failure: Failure) -> None:
-        if self.requests and self._reader.reply:
+        if self._reader.reply:
             self._reader.reply.truncated = why
             self._deliver()
         else:
@@ -150,8 +149,8 @@ class Connection:
     def _deliver(self) -> None:
         exchange, reply = self._exchange, self._reader.reply
         assert exchange and reply
-        self._exchange = self._reader.reply = None
-        if self._reader.reusable and not self._ended:
+        reusable, self._exchange, self._reader = self._reader.reusable, None, _NO_READER
+        if reusable and not self._ended:
             self._pool.keep(self)
         else:
             self._pool.close(self)

@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from typing import cast
 
 from isal import isal_zlib
 
@@ -10,6 +11,9 @@ ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 PIECE_SIZE = 256 * 1024
 MAX_LAYERS = 4
 _GZIP_MAGIC, _ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+
+
+_InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls the class an instance
 
 
 class DecodedTooBig(Exception):
@@ -26,6 +30,18 @@ def decode(pieces: Iterable[bytes], content_encoding: bytes, limit: int = 0) -> 
         if decoder := _DECODERS.get(name.strip()):
             stream = decoder(stream)
     return _limited(stream, limit) if limit and stream is not plain else stream
+
+
+def decode_at_once(body: bytes, content_encoding: bytes, limit: int) -> bytes | None:
+    """The usual case: no coding, or one sound gzip member that fits in a piece. None for any other."""
+    if content_encoding != b"gzip":
+        return None if content_encoding else body
+    inflater = isal_zlib.decompressobj(31)
+    try:
+        plain = inflater.decompress(body, min(limit or PIECE_SIZE, PIECE_SIZE))
+    except _InflateError:
+        return None
+    return plain if inflater.eof and not inflater.unused_data else None
 
 
 def _limited(pieces: Iterator[bytes], limit: int) -> Iterator[bytes]:
@@ -74,7 +90,7 @@ def _inflate(inflater: "isal_zlib.Decompress", first: bytes, pieces: Iterator[by
                         break
             if inflater.eof:
                 return
-    except isal_zlib.error:  # type: ignore[misc]  # its stub calls the class an instance
+    except _InflateError:
         return
 
 

@@ -1,7 +1,8 @@
-"""One HTTP/1.1 exchange after another on h11, with no I/O."""
+"""HTTP/1.1 requests and replies on h11, with no I/O."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import h11
 
@@ -15,30 +16,38 @@ _ANY_REQUEST = h11.Request(method="GET", target="/", headers=[("Host", "any")])
 _CHUNKED_HEAD = b"HTTP/1.1 200\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
 
 
+def encode_request(target: str, fields: Sequence[tuple[bytes, bytes]] | Sequence[tuple[str, str]]) -> bytes:
+    return h11.Connection(h11.CLIENT).send(
+        h11.Request(method="GET", target=target, headers=cast(Any, fields))
+    )
+
+
 class HttpReader:
-    """Call `request`, then `feed` until it returns True. `reply` is set once the head is in."""
+    """Reads one reply to a GET: `feed` it until that returns True. `reply` is set once the head is in."""
 
-    def __init__(self, max_head: int = 0, max_body: int = 0, spool: Path | None = None) -> None:
-        self._max_head, self._max_body, self._spool = max_head or 2**62, max_body, spool
+    reply: Reply | None = None
+    reusable = False  # whether the connection may carry another request
+    _head_start = _searched = 0
+    _knows_request = _repairing = _repaired = _head_repaired = False
+    _mender: ChunkMender | None = None
+
+    def __init__(
+        self,
+        max_head: int = 0,
+        max_body: int = 0,
+        spool: Path | None = None,
+        on_head: Callable[[Reply], None] | None = None,
+    ) -> None:
+        """`on_head` may change the reply's `limit` or `body` before any of that arrives."""
+        self._max_head, self._max_body, self._spool, self._on_head = (
+            max_head or 2**62,
+            max_body,
+            spool,
+            on_head,
+        )
+        # h11 reads a final reply without having seen the request, which saves a third of its time.
         self._http = h11.Connection(h11.CLIENT, self._max_head)
-        self._used = False
-        self.reusable = False
-
-    def request(
-        self, request: h11.Request = _ANY_REQUEST, on_head: Callable[[Reply], None] | None = None
-    ) -> bytes:
-        """The bytes to send. `on_head` may change the reply's `limit` or `body` before any arrives."""
-        http = self._http
-        if self._used:
-            http.start_next_cycle()
-        self._used, self.reusable = True, False
-        self._on_head = on_head
-        self.reply: Reply | None = None
         self._received = bytearray()  # until the head is whole
-        self._head_start = self._searched = 0
-        self._repairing = self._repaired = self._head_repaired = False
-        self._mender: ChunkMender | None = None
-        return http.send(request) + http.send(_END)
 
     def feed(self, data: bytes) -> bool:
         """Take bytes, or b"" for the end of the stream. Raises Failure if there is no usable head."""
@@ -66,6 +75,8 @@ class HttpReader:
                     reply = self._start_reply(event)
                 elif type(event) is h11.InformationalResponse:
                     self._head_start, self._head_repaired = self._head_end(), False
+                elif ended:
+                    return self._refused(ended=ended)
                 else:
                     self._check_head_size(len(self._received))
                     return False
@@ -127,6 +138,9 @@ class HttpReader:
     def _refused(self, *, ended: bool) -> bool:
         reply = self.reply
         if reply is None:
+            if not self._knows_request:  # all that it minds may be a 1xx that it was not expecting
+                self._start_over(bytes(self._received), ended=ended)
+                return self._read_events(ended=ended)
             if self._head_repaired:
                 raise Failure("badResponse", "the head is beyond repair")
             self._repairing = True
@@ -174,6 +188,7 @@ class HttpReader:
     def _start_over(self, data: bytes, *, ended: bool) -> None:
         """After an error h11 reads no more, so a new one is brought to the same point."""
         self._http = http = h11.Connection(h11.CLIENT, self._max_head)
+        self._knows_request = True
         http.send(_ANY_REQUEST)
         http.send(_END)
         http.receive_data(data)
@@ -189,7 +204,6 @@ def _has_bare_newline(chunks: Body) -> bool:
 def read_stored(message: bytes) -> Reply:
     """A reply from its bytes, read just as it was on arrival. Raises Failure."""
     reader = HttpReader()
-    reader.request()
     if not (message and reader.feed(message)):
         reader.feed(b"")
     assert reader.reply

@@ -103,11 +103,10 @@ class NetworkWatch(Watch):
         self._witnesses: dict[str, Endpoint] = {}  # addresses that answered, latest last
         self._suspect: Endpoint | None = None
 
-    def answered(self, endpoint: Endpoint) -> None:
+    def reached(self, endpoint: Endpoint) -> None:
         if len(self._witnesses) >= WITNESSES and endpoint.address not in self._witnesses:
             del self._witnesses[next(iter(self._witnesses))]
         self._witnesses[endpoint.address] = endpoint
-        self.worked()
 
     def failed(self, endpoint: Endpoint, failure: Failure, verdict: Verdict) -> None:
         unanswered = failure.outcome in ("timeout", "noConnection") and not self._is_an_answer(failure)

@@ -36,6 +36,7 @@ class Poller:
         # keeps our own delays from being held against them.
         self.caught_up = self.now
         self.slept = 0.0
+        self.at_leisure = True  # whether the last look found no socket waiting for us
 
     def tick(self) -> float:
         self.now = now = time.monotonic() + self._epoch
@@ -72,7 +73,7 @@ class Poller:
             if self._timers:
                 timeout = min(timeout, self._timers[0][0] - start)
             backlog.extend(self._selector.select(0))
-            self.caught_up = self._polled
+            self.caught_up, self.at_leisure = self._polled, not backlog
             if not backlog:
                 if timeout > 0:
                     backlog.extend(self._selector.select(timeout))

@@ -1,13 +1,30 @@
 """An HTTP reply as it was received."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from larbin_py.net.body import Body
-from larbin_py.net.codings import decode
+from larbin_py.net.codings import decode, decode_at_once
+
+
+@lru_cache(maxsize=256)
+def _media_type(content_type: bytes) -> str:
+    return content_type.decode("latin-1").partition(";")[0].partition(",")[0].strip().lower()
 
 
 class Reply:
-    __slots__ = ("body", "chunks", "fields", "head", "headers", "limit", "repaired", "status", "truncated")
+    __slots__ = (
+        "body",
+        "chunks",
+        "fields",
+        "head",
+        "headers",
+        "limit",
+        "media_type",
+        "repaired",
+        "status",
+        "truncated",
+    )
 
     def __init__(
         self, status: int, fields: list[tuple[bytes, bytes]], head: bytes, body: Body, limit: int
@@ -15,6 +32,7 @@ class Reply:
         self.status = status
         self.fields = fields
         self.headers = {name.lower(): value for name, value in fields}  # the last of each name
+        self.media_type = _media_type(self.headers.get(b"content-type", b"")[:200])
         self.head = head  # byte for byte
         self.body = body  # with no chunk framing, but still in its content coding
         self.chunks: Body | None = None  # the body with its framing, if it was chunked
@@ -34,15 +52,14 @@ class Reply:
         return self.headers.get(name, b"").decode("latin-1")
 
     @property
-    def media_type(self) -> str:
-        return self.header(b"content-type").partition(";")[0].partition(",")[0].strip().lower()
-
-    @property
     def content_encoding(self) -> bytes:
         return b",".join(self.every(b"content-encoding"))
 
     def decoded(self, limit: int = 0) -> Iterator[bytes]:
-        return decode(self.body.pieces(), self.content_encoding, limit)
+        coding = self.content_encoding
+        if not self.body.file and (plain := decode_at_once(self.body.whole(), coding, limit)) is not None:
+            return iter((plain,))
+        return decode(self.body.pieces(), coding, limit)
 
     def discard(self) -> None:
         self.body.discard()

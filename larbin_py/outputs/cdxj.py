@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from functools import lru_cache
 from json.encoder import encode_basestring_ascii as quoted
 
 from larbin_py.chores import Chores, Work
@@ -27,7 +28,7 @@ class Indexer:
             self.save()
             self._file = file
         media_type = (
-            "warc/revisit" if result.same_as else _media_type(reply.headers.get(b"content-type", b""))
+            "warc/revisit" if result.same_as else _media_type(reply.headers.get(b"content-type", b"")[:200])
         )
         mime = f'"mime": {quoted(media_type)}, ' if media_type else ""
         url = result.entry.target
@@ -68,6 +69,7 @@ class Indexer:
         self._db.execute("DELETE FROM index_lines WHERE file = ?", (file,))
 
 
+@lru_cache(maxsize=64)
 def _media_type(content_type: bytes) -> str:
     found = _MEDIA_TYPE.match(content_type)
     return found[0].decode("latin-1") if found else ""

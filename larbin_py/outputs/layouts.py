@@ -17,7 +17,7 @@ from larbin_py.outputs.result import Output, Result, decode_into
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal
-from larbin_py.web.file_names import decoded_path, safe_path, with_suffix
+from larbin_py.web.file_names import safe_path, tree_path, with_suffix
 from larbin_py.web.urls import host_of
 
 FILES_PER_FOLDER = 2000
@@ -51,7 +51,7 @@ class FileOutput(Output):
         if staged := self._staged.pop(result, None):
             name = self.name_for(result)
             self._journal.move(staged, self._root, name)
-            result.file = result.file or f"{self._top}/{name}".encode(errors="replace").decode()
+            result.file = result.file or f"{self._top}/{name}"
 
 
 class NumberedOutput(FileOutput):
@@ -124,12 +124,6 @@ class TreeOutput(FileOutput):
 
     def sync(self) -> None:
         self._promised.clear()
-
-
-def tree_path(url: str) -> str:
-    address, mark, query = url.partition("?")
-    *folders, name = address.split("/")[2:]
-    return decoded_path([*folders, (name or "index.html") + mark + query.replace("%", "%25")])
 
 
 class MirrorLayoutOutput(TreeOutput):

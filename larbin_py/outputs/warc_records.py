@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import struct
 import zlib
 from collections.abc import Generator
 from typing import BinaryIO
@@ -16,6 +17,8 @@ from larbin_py.text import timestamp
 
 _END = b"\r\n\r\n"
 _GZIP = 31
+_GZIP_HEAD = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
+_STORED_START, _GZIP_END = struct.Struct("<10sBHH").pack, struct.Struct("<II").pack
 _PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
 _PACKED_TYPES = (
     "image/jpeg",
@@ -43,7 +46,8 @@ class Records:
         fields = {"software": f"larbin-py/{__version__}", "format": "WARC File Format 1.1"} | fields
         block = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value).encode()
         head = (
-            f"WARC/1.1\r\nWARC-Type: warcinfo\r\nWARC-Record-ID: {self.new_id()}\r\nWARC-Date: {timestamp(now)}\r\n"
+            f"WARC/1.1\r\nWARC-Type: warcinfo\r\nWARC-Record-ID: {self.new_id()}\r\n"
+            f"WARC-Date: {timestamp(now)}\r\n"
             f"WARC-Filename: {file_name}\r\nWARC-Block-Digest: {digest_of(block)}\r\n"
             f"Content-Type: application/warc-fields\r\nContent-Length: {len(block)}\r\n\r\n"
         )
@@ -57,13 +61,13 @@ class Records:
             f"WARC-Block-Digest: {digest_of(block)}\r\n"
             f"Content-Type: application/http; msgtype=request\r\nContent-Length: {len(block)}\r\n\r\n"
         )
-        return isal_zlib.compress(head.encode() + block + _END, 0, _GZIP)
+        return _stored(head.encode() + block + _END)
 
     def response(self, result: Result, reply: Reply, date: str, id: str) -> bytes:
         """A response record, or a revisit record if the body is stored already."""
         block = reply.head if result.same_as else reply.head + (reply.chunks or reply.body).whole()
         record = _head(result, reply, date, id, digest_of(block), len(block)) + block + _END
-        return zlib.compress(record, 0, _GZIP) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
+        return _stored(record) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
 
     def write_response(
         self, file: BinaryIO, result: Result, reply: Reply, date: str, id: str
@@ -84,6 +88,15 @@ class Records:
         file.write(packer.flush())
 
 
+def _stored(record: bytes) -> bytes:
+    """A gzip member with no compression. For one block, setting zlib up costs more than all the rest."""
+    if (size := len(record)) > 0xFFFF:
+        return zlib.compress(record, 0, _GZIP)
+    return b"".join(
+        (_STORED_START(_GZIP_HEAD, 1, size, size ^ 0xFFFF), record, _GZIP_END(isal_zlib.crc32(record), size))
+    )
+
+
 def _is_packed(reply: Reply) -> bool:
     return b"content-encoding" in reply.headers or reply.media_type.startswith(_PACKED_TYPES)
 
@@ -92,12 +105,13 @@ def _head(result: Result, reply: Reply, date: str, id: str, block_digest: str, l
     kind, more = "response", f"WARC-IP-Address: {result.address}\r\n" if result.address else ""
     if original := result.same_as:
         kind = "revisit"
+        profile = "server-not-modified" if reply.status == 304 else "identical-payload-digest"
         more += (
-            f"WARC-Profile: {_PROFILE}{'server-not-modified' if reply.status == 304 else 'identical-payload-digest'}\r\n"
-            f"WARC-Refers-To-Target-URI: {original.url}\r\nWARC-Refers-To-Date: {timestamp(original.time)}\r\n"
+            f"WARC-Profile: {_PROFILE}{profile}\r\nWARC-Refers-To-Target-URI: {original.url}\r\n"
+            f"WARC-Refers-To-Date: {timestamp(original.time)}\r\n"
         )
-    elif reply.truncated:
-        more += f"WARC-Truncated: {reply.truncated}\r\n"
+    if truncated := ("length" if reply.status != 304 else "") if original else reply.truncated:
+        more += f"WARC-Truncated: {truncated}\r\n"  # WARC counts a body that is left out as one cut off
     if result.unverified:
         more += "Larbin-TLS-Verified: no\r\n"
     return (

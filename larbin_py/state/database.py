@@ -29,13 +29,18 @@ def open_for_writing(folder: CrawlFolder) -> sqlite3.Connection:
     return db
 
 
+def open_read_only(file: Path) -> sqlite3.Connection:
+    # With no log file nothing is writing, and a folder that we may not write to can still be read.
+    frozen = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
+    return sqlite3.connect(
+        f"{file.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=ro'}", 10, uri=True
+    )
+
+
 @contextlib.contextmanager
 def reading(folder: CrawlFolder) -> Iterator[sqlite3.Connection]:
     """Each query sees the last checkpoint, also of a running crawl. Keep queries short: they pin its log."""
-    # With no log file nothing is writing, and a folder that we may not write to can still be read.
-    frozen = not os.access(folder.state, os.W_OK) and not Path(f"{folder.database}-wal").exists()
-    uri = f"{folder.database.as_uri()}?{'immutable=1' if frozen else 'mode=ro'}"
-    with as_messages(folder), contextlib.closing(sqlite3.connect(uri, uri=True, timeout=10)) as db:
+    with as_messages(folder), contextlib.closing(open_read_only(folder.database)) as db:
         yield db
 
 

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
-from larbin_py.frontier.entry import ALIAS, Entry
+from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.ledger import Ending, Ledger, Row
+from larbin_py.frontier.lookup import find_typed
 from larbin_py.frontier.queues import Queues
 from larbin_py.frontier.sites import Sites
-from larbin_py.inputs.reader import parse_seed
 from larbin_py.outcomes import FINE, MEANINGS, Outcome
 from larbin_py.text import count_of, show_duration, show_size, timestamp
-from larbin_py.web.traps import without_session
 from larbin_py.web.urls import host_of, origin_of, without_login
 
 MAX_CHAIN = 200
@@ -37,11 +36,9 @@ class Records:
 def story(text: str, records: Records) -> Story:
     """`state` is fetched, queued, failed, refused or unknown. `chain` runs from the seed to the URL."""
     try:
-        url = parse_seed(text.strip()).url
+        url, row = find_typed(records.ledger, text)
     except ValueError as error:
         return _story(without_login(text)[:2000], "unknown", f"This cannot be crawled: {error}.")
-    spellings = [url] if "://" in text else [url, "http" + url.removeprefix("https").removeprefix("http")]
-    row = next(filter(None, map(records.ledger.find, [*spellings, *map(without_session, spellings)])), None)
     if not row:
         return _never_met(url, records)
     if row.refusal:
@@ -49,7 +46,7 @@ def story(text: str, records: Records) -> Story:
         if (rule := records.rule_against(row.url)) and rule[0] == row.refusal and rule[1]:
             told["facts"].append(["Rule", rule[1]])
     else:
-        id = row.via if row.kind == ALIAS else row.id
+        id = row.entry_id
         ending = records.ledger.ending(id)
         told = (
             _ended(row.url, id, ending, records)

@@ -4,10 +4,18 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 MAX_NAME, MAX_PATH = 255, 2048  # bytes
 _UNSAFE = re.compile(rb"[/\x00-\x1f\x7f]")
+
+
+def tree_path(url: str) -> str:
+    """host/path, with the query in the name. It is always text: a name that is not UTF-8 stays encoded."""
+    address, mark, query = url.partition("?")
+    *folders, name = address.split("/")[2:]
+    segments = [*folders, (name or "index.html") + mark + query.replace("%", "%25")]
+    return decoded_path(part.replace("%", "%25") if "\ufffd" in unquote(part) else part for part in segments)
 
 
 def decoded_path(segments: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import itertools
 import re
 import time
 from collections.abc import Generator, Iterator
+from functools import lru_cache
 from typing import cast
 
 import turbohtml
@@ -14,7 +15,10 @@ from larbin_py.web.urls import resolve
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 # Only the start of a larger or slower document is parsed, to bound memory and time.
-MAX_PARSED_SIZE, MAX_TAGS, MAX_SECONDS = 64_000_000, 600_000, 3.0
+MAX_PARSED_SIZE, MAX_TAGS, MAX_SECONDS = 24_000_000, 600_000, 3.0
+# The parser keeps a record of each fault in the markup, and any of these bytes can be one.
+MAX_MARKS = 4_000_000
+_MARKS = bytes({*range(32), *b"\"'<=&/\x7f\x81\x8d\x8f\x90\x9d\xc2\xef"} - {*b"\t\r\n"})
 # Markup can be made to cost time that grows with the square of its tags. Up to here it cannot be much.
 _SAFE_SIZE, _SAFE_TAGS, _READ_AHEAD = 40_000, 5000, 1_000_000
 _SLICE, _SLICE_SECONDS = 4096, 0.01
@@ -49,6 +53,7 @@ _NOT_WEB_LINKS = (
 _REQUISITE_ATTRIBUTES = {None, "src", "srcset", "imagesrcset", "poster", "data", "background", "style"}
 
 
+@lru_cache(maxsize=64)
 def charset_of(content_type: str) -> str | None:
     found = _CHARSET.search(content_type) if "=" in content_type else None
     return found[1] if found else None
@@ -82,17 +87,18 @@ def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[None, None,
     yield
     encoding = _sniff(start, charset)
     parser = turbohtml.IncrementalParser(encoding=encoding, positions=False)
-    size = tags = 0
+    size = tags = marks = 0
     spent, resumed = 0.0, time.perf_counter()
     for piece in itertools.chain((start,), pieces):
         for at in range(0, len(piece) or 1, _SLICE):
             parser.feed(part := piece[at : at + _SLICE])
             size, tags = size + len(part), tags + part.count(b"<")
+            marks += len(part) - len(part.translate(None, _MARKS))
             if (elapsed := time.perf_counter() - resumed) > _SLICE_SECONDS:
                 spent += elapsed
                 yield
                 resumed = time.perf_counter()
-            if size > MAX_PARSED_SIZE or tags > MAX_TAGS or spent > MAX_SECONDS:
+            if size > MAX_PARSED_SIZE or tags > MAX_TAGS or marks > MAX_MARKS or spent > MAX_SECONDS:
                 return parser.close(), encoding, False
     return parser.close(), encoding, True
 
@@ -114,7 +120,7 @@ class Links:
         self, document: Document, url: str, *, images: bool = False, requisites: bool = False
     ) -> None:
         self.base = url
-        self.pages = cast(list[str], _ANCHORS(document))
+        self.pages = cast("list[str]", _ANCHORS(document))
         self.requisites: list[str] = []
         self.directives: list[tuple[str, str]] = []  # of each <meta> that may address robots: name, content
         based = False

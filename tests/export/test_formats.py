@@ -205,7 +205,7 @@ def test_the_tree_stays_in_its_folder_and_overwrites_nothing(store, larbin, web)
         "/blog": "blog~file",
         "/blog/post?a=/b": "blog/post?a=%2Fb",
         "/..%2F..%2Fout": "..%2F..%2Fout",
-        "/caf%E9": os.fsdecode(b"caf\xe9"),
+        "/caf%E9": "caf%E9",
     }
     store({path: reply(path) for path in names})
     done = larbin("export", "-f", "files", "-o", "new/tree")

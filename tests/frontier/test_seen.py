@@ -77,6 +77,8 @@ def test_the_href_cache_never_changes_which_urls_are_found(rounds, bits):
         "/",
         "//",
         "..",
+        "../",
+        "../",
         ".",
         "?",
         "#",
@@ -93,7 +95,7 @@ def test_the_href_cache_never_changes_which_urls_are_found(rounds, bits):
         "\x01",
     ]
     origins = ["http://a", "https://a", "http://a:81", "http://b"]
-    paths = ["/", "/a", "/b", "/a/", "/a/b", "/a/b?a/b", "/a/b?b", "/a?/", "/?"]
+    paths = ["/", "/a", "/b", "/a/", "/a/b", "/a/b/", "//", "/a//b", "/a/b?a/b", "/a/b?b", "/a?/", "/?"]
     for _ in range(rounds(8)):
         cache, found, dropped = HrefCache(KEY, bits), {"x": set(), "y": set()}, 0
         for _ in range(150):
@@ -116,4 +118,5 @@ def test_the_href_cache_shares_what_it_can_and_survives_any_text():
     assert cache.fresh("", "http://a/e/1", hrefs) == ["near", "?query"]
     assert cache.fresh("", "http://b/d/1", ["https://x/#2", "/root"]) == ["/root"]
     assert cache.fresh("", "", ["a\0b", "#"]) == ["a\0b", "#"]
-    assert cache.fresh("", "?", ["z"] * 5000) == ["z"]
+    assert cache.fresh("", "http://a/e/f/", ["../../root", "../../../d/near", "http://a/e/near"]) == []
+    assert cache.fresh("", "http://a/", ["z" * 2000] * 5000) == ["z" * 2000]

@@ -58,11 +58,12 @@ def test_json_lines_from_standard_input(larbin, web):
 
 def test_plain_files(larbin, web):
     web.default = lambda request: reply(request.target)
-    larbin("fetch", "-o", "files", *map(web.url, ["/", "/a", "/a/b%20c?d=/e", "/..%2F..%2Fout"]))
+    larbin("fetch", "-o", "files", *map(web.url, ["/", "/a", "/a/b%20c?d=/e", "/..%2F..%2Fout", "/caf%E9"]))
     top = larbin.folder / f"crawl/files/127.0.0.1:{web.port}"
     assert {str(file.relative_to(top)): file.read_text() for file in top.rglob("*") if file.is_file()} == {
         "index.html": "/",
         "a~file": "/a",
+        "caf%E9": "/caf%E9",
         "a/b c?d=%2Fe": "/a/b%20c?d=/e",
         "..%2F..%2Fout": "/..%2F..%2Fout",
     }

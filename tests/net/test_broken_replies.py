@@ -130,7 +130,6 @@ def test_over_sockets(larbin, serve, piece_size):
 def read(data, rng, **limits):
     """What the reader makes of the bytes in random pieces, and then the end of the stream."""
     reader = HttpReader(**limits)
-    reader.request()
     at = 0
     try:
         while not reader.feed(piece := data[at : (at := at + rng.choice([1, 2, 5, 40, 9999]))]):
@@ -193,7 +192,6 @@ def test_damaged_replies_end_in_a_reply_or_a_named_failure(rounds):
 )
 def test_a_connection_is_kept_only_if_its_framing_is_beyond_doubt(name, reusable):
     reader = HttpReader()
-    reader.request()
     assert reader.feed(SHOWN[name])
     assert reader.reusable == reusable
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import h11
-
 from larbin_py.conf.settings import Settings
 from larbin_py.jobs.rooms.pacing import REFUSING_STATUSES, Gate, Pacer
 from larbin_py.jobs.rooms.routes import Routes
@@ -18,6 +16,7 @@ from larbin_py.net.client import Connection, Pool
 from larbin_py.net.codings import ACCEPT_ENCODING, DecodedTooBig
 from larbin_py.net.dialer import Endpoint
 from larbin_py.net.failure import Failure
+from larbin_py.net.http import encode_request
 from larbin_py.net.reply import Reply
 from larbin_py.web.urls import host_of, origin_of, port_of, target_of
 
@@ -89,7 +88,7 @@ class Caller:
 class _Exchange:
     """One GET. Redirects are not followed, so its cookies go nowhere else."""
 
-    request: h11.Request
+    request: bytes
 
     def __init__(
         self, pool: Pool, routes: Routes, asked: Request, done: Callable[[bytes | Trouble], None]
@@ -115,7 +114,7 @@ class _Exchange:
         headers = [(b"Host", host.encode()), (b"Accept-Encoding", ACCEPT_ENCODING), *headers]
         if dialer.proxy and dialer.forwards(endpoint.secure):
             target, headers = url, headers + dialer.proxy.headers()
-        self.request = h11.Request(method="GET", target=target, headers=headers)
+        self.request = encode_request(target, headers)
         try:
             self._pool.send(endpoint, self)
         except Failure as failure:

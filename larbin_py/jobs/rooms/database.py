@@ -1,12 +1,12 @@
 """Opening rooms.db."""
 
 import contextlib
-import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
 from larbin_py.errors import LarbinError
+from larbin_py.state.database import open_read_only
 
 FILE_NAME = "rooms.db"
 FORMAT_VERSION = 1
@@ -45,10 +45,7 @@ def open_for_writing(file: Path) -> sqlite3.Connection:
 def reading(file: Path) -> Iterator[sqlite3.Connection]:
     if not file.is_file():
         raise LarbinError(f"there is no {file}; name the crawl folder with -d")
-    # With no log file nothing is writing, and a folder that we may not write to can still be read.
-    frozen = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
-    uri = f"{file.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=ro'}"
-    with _as_messages(file), contextlib.closing(sqlite3.connect(uri, _LOCK_SECONDS, uri=True)) as db:
+    with _as_messages(file), contextlib.closing(open_read_only(file)) as db:
         _check_format(db, file)
         yield db
 

@@ -2,17 +2,16 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from larbin_py.conf.room_settings import room_id
+from larbin_py.conf.user_file import read_user_file
 from larbin_py.errors import UsageError
 from larbin_py.inputs.rows import DELIMITERS
 
-MAX_FILE_SIZE = 1_000_000
 _MAX_TITLE_ROWS = 50
 # Names of the column that holds the rooms, best first, without spaces or punctuation.
 _COLUMN_NAMES = (
@@ -40,14 +39,7 @@ Rows = list[tuple[int, list[str]]]  # each with the number of its line
 
 def read_rooms(file: Path) -> list[int]:
     """Raises UsageError, naming the line, for anything that is not plainly a room, a title or a remark."""
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_FILE_SIZE + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from None
-    if len(data) > MAX_FILE_SIZE:
-        raise UsageError(f"{file} is over 1 MB, too much for a list of rooms")
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = read_user_file(file, 1, "too much for a list of rooms")
     if "\0" in text:
         raise UsageError(f"{file} is not a text file; save it as CSV or as a plain list")
     try:

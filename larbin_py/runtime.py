@@ -1,17 +1,18 @@
-"""Two habits of the runtime that cost an export a tenth of its time each."""
+"""Habits of the runtime that cost a busy process a tenth of its time each. Only the command changes them."""
 
 import gc
 
 
-def begin() -> None:
+def starting() -> None:
     """Before the imports, which make many objects and no garbage."""
     gc.disable()
     # Once glibc has freed so large a block, it stops giving each page's buffers back to the kernel.
     bytes(8_000_000)
 
 
-def over() -> None:
-    """After the first page, which imports the parsers. Later calls do nothing."""
+def started() -> None:
+    """Later calls do nothing."""
     if not gc.isenabled():
         gc.freeze()
+        gc.set_threshold(20_000, 20, 100)  # we make many short-lived objects, and few cycles
         gc.enable()
