@@ -12,6 +12,8 @@ from larbin_py.inputs.seed import Batch, Seed
 from larbin_py.inputs.sources import Pipe, Source
 from larbin_py.status.control_line import ControlLine
 
+_PLAIN = Seed("", "")[2:]  # such a seed travels as its URL alone
+
 
 def feed_sources(line: ControlLine, arguments: Iterable[str], defaults: dict[str, Any]) -> bool:
     """Returns whether any source had nothing but bad lines."""
@@ -36,7 +38,12 @@ def _feed(line: ControlLine, name: str, source: Source, defaults: dict[str, Any]
         elif batch.seeds or batch.rejected:
             _report_rejected(name, batch)
             seeds = [_with_defaults(seed, defaults) for seed in batch.seeds] if defaults else batch.seeds
-            line.send("feed", name=name, seeds=seeds, rejected=batch.rejected)
+            line.send(
+                "feed",
+                name=name,
+                seeds=[seed.url if seed[2:] == _PLAIN and seed.given == seed.url else seed for seed in seeds],
+                rejected=batch.rejected,
+            )
             if unanswered:  # one batch is always on its way, so both processes have work
                 line.answer()
             unanswered = 1

@@ -40,7 +40,7 @@ class Listener:
 
     def _watch(self) -> None:
         if self._socket.fileno() >= 0:
-            self._poller.watch(self._socket.fileno(), READ, self._accept)
+            self._poller.watch(self._socket.fileno(), READ, self._accept, urgent=True)
 
     def _accept(self, _events: int) -> None:
         try:
@@ -49,7 +49,7 @@ class Listener:
             return
         except OSError:
             if self._socket.fileno() >= 0:  # out of descriptors: look again later, and do not spin
-                self._poller.watch(self._socket.fileno(), 0, self._accept)
+                self._poller.watch(self._socket.fileno(), 0, self._accept, urgent=True)
                 self._poller.after(0.5, self._watch)
             return
         self._clients = [client for client in self._clients if not client.stream.closed]
@@ -58,7 +58,7 @@ class Listener:
             min(self._clients, key=lambda client: client.busy()).stream.close()
         sock.setblocking(False)
         client = self._make_client()
-        client.stream = Stream(self._poller, sock, client, self._meter)
+        client.stream = Stream(self._poller, sock, client, self._meter, urgent=True)
         self._clients.append(client)
         client.stream.resume()
         client.on_open()
@@ -66,7 +66,7 @@ class Listener:
     def close(self) -> None:
         for client in self._clients:
             client.stream.close()
-        self._poller.watch(self._socket.fileno(), 0, self._accept)
+        self._poller.watch(self._socket.fileno(), 0, self._accept, urgent=True)
         self._socket.close()
 
 

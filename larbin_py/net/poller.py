@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 READ, WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
 # Events are handled a few at a time, so that new requests go out while a long backlog is worked off.
-SLICE_SECONDS = 0.008
+SLICE_SECONDS = 0.02
 
 
 class Timer:
@@ -25,6 +25,7 @@ class Timer:
 class Poller:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
+        self._urgent = selectors.DefaultSelector()  # a few of the same sockets, to look at amid a backlog
         self._backlog: deque[tuple[selectors.SelectorKey, int]] = deque()
         self._watched: dict[int, int] = {}
         self._timers: list[tuple[float, int, Timer]] = []
@@ -42,17 +43,22 @@ class Poller:
         self.now = now = time.monotonic() + self._epoch
         return now
 
-    def watch(self, descriptor: int, events: int, handler: Callable[[int], object]) -> None:
+    def watch(
+        self, descriptor: int, events: int, handler: Callable[[int], object], *, urgent: bool = False
+    ) -> None:
         """Call the handler with the events that are ready; no events ends that.
 
         A handler must put up with an event that is no longer true, even after it ended its watch.
+        An `urgent` one does not wait behind a backlog.
         """
         before = self._watched.pop(descriptor, 0)
         if events:
             self._watched[descriptor] = events
-            (self._selector.modify if before else self._selector.register)(descriptor, events, handler)
-        elif before:
-            self._selector.unregister(descriptor)
+        for selector in (self._selector, self._urgent) if urgent else (self._selector,):
+            if events:
+                (selector.modify if before else selector.register)(descriptor, events, handler)
+            elif before:
+                selector.unregister(descriptor)
 
     def after(self, delay: float, action: Callable[[], object]) -> Timer:
         timer = Timer(action)
@@ -80,9 +86,12 @@ class Poller:
                     self.slept += self.tick() - start
                 self.caught_up = self.now
             self._polled = start = self.now
+        else:
+            backlog.extendleft(self._urgent.select(0))
         while backlog and self.tick() - start < SLICE_SECONDS:
             key, events = backlog.popleft()
             key.data(events)
 
     def close(self) -> None:
         self._selector.close()
+        self._urgent.close()

@@ -120,7 +120,7 @@ class _Channel:
         if not self.closed:
             events = READ * readable | WRITE * writable
             (self._sockets.add if events else self._sockets.discard)(descriptor)
-            self._poller.watch(descriptor, events, partial(self._on_ready, descriptor))
+            self._poller.watch(descriptor, events, partial(self._on_ready, descriptor), urgent=True)
 
     def _on_ready(self, descriptor: int, events: int) -> None:
         if descriptor in self._sockets:

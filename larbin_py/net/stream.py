@@ -36,17 +36,20 @@ class Stream:
         "_socket",
         "_tls",
         "_tunnel",
+        "_urgent",
         "closed",
         "held",
         "stage",
         "unsent",
     )
 
-    def __init__(self, poller: Poller, sock: socket.socket, receiver: Receiver, meter: Meter) -> None:
+    def __init__(
+        self, poller: Poller, sock: socket.socket, receiver: Receiver, meter: Meter, *, urgent: bool = False
+    ) -> None:
         self._poller, self._socket, self._receiver, self._meter = poller, sock, receiver, meter
         self._tls: Tls | None = None
         self._tunnel: Handshake | None = None
-        self._events = 0
+        self._events, self._urgent = 0, urgent
         self.unsent = bytearray()
         self.stage = "open"  # a dialled stream first goes through "connect", "tunnel" and "handshake"
         self.closed = self.held = self._finishing = False
@@ -98,7 +101,7 @@ class Stream:
     def _watch(self, events: int) -> None:
         if events != self._events and not self.closed:
             self._events = events
-            self._poller.watch(self._socket.fileno(), events, self._on_ready)
+            self._poller.watch(self._socket.fileno(), events, self._on_ready, urgent=self._urgent)
 
     def _rewatch(self) -> None:
         self._watch((0 if self.held else READ) | (WRITE if self.unsent else 0))

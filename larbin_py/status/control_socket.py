@@ -57,8 +57,10 @@ class ControlClient(Client):
                 console.requeue(request["order"], self._answer)
             case "feed":
                 self._feeding = self._feeding or console.feeding(request["name"])
-                seeds, rejected = map(Seed._make, request["seeds"]), map(Rejected._make, request["rejected"])
-                self._feeding.add(Batch(list(seeds), list(rejected)))
+                seeds = [
+                    Seed(seed, seed) if isinstance(seed, str) else Seed(*seed) for seed in request["seeds"]
+                ]
+                self._feeding.add(Batch(seeds, list(map(Rejected._make, request["rejected"]))))
                 self._answer(None)
             case "fed":
                 feeding, self._feeding = self._feeding or console.feeding(request["name"]), None

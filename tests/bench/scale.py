@@ -23,7 +23,9 @@ def measure(count, order):
         time.sleep(0.5)
         slowest = max(slowest, seconds_for("/status.json")) if figures else 0
     elapsed = time.monotonic() - began
-    print(f"{figures['inputs'][0]['accepted']:,} URLs in {elapsed:.1f} s: {count / elapsed:,.0f} a second")
+    print(
+        f"{figures['inputs'][0]['accepted'] + figures['inputs'][0]['known']:,} URLs in {elapsed:.1f} s: {count / elapsed:,.0f} a second"
+    )
     print(
         f"meanwhile {sum(figures['outcomes'].values()):,} URLs ended; slowest status page {slowest * 1000:.0f} ms"
     )
