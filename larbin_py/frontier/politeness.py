@@ -18,6 +18,7 @@ from larbin_py.frontier.sites import Sites
 from larbin_py.net.poller import Poller
 
 TURN_REQUESTS, TURN_SECONDS = 64, 30.0
+WARM_SECONDS = 1.0  # a site whose queue ran dry keeps its turn this long, as its last page may refill it
 MIN_SITES_IN_MEMORY = 10_000
 # One address may serve any number of hosts. Those past this many wait on disk.
 MAX_SITES_AT_ADDRESS = 200
@@ -72,13 +73,14 @@ class Politeness:
             return
         if not site.errands and (site.waits_for_robots or site.queued <= len(site.taken)):
             if place == NOWHERE and not site.queued and not site.in_use:
-                site.warm = site.turn_left = 0
                 self._sites.rest(site)
             return
         wait, now = site.wait, self._poller.now
         if site.active + site.undecided >= (1 if wait else site.sockets):
             return
         due = max(site.last_end + wait, site.hold_until)
+        if site.warm and now > site.freed_at + WARM_SECONDS:
+            site.warm = site.turn_left = 0
         if due <= now and site.warm:
             if place == READY:
                 self._unready(site)
@@ -206,6 +208,7 @@ class Politeness:
         """The request is over. The caller schedules the site once it has dealt with the reply."""
         now = self._poller.now
         site.active -= 1
+        site.freed_at = now
         if start_wait:
             site.last_end = now
         site.turn_left = max(site.turn_left - 1, 0) if now < site.turn_ends else 0

@@ -88,7 +88,7 @@ class Site:
         self.last_end = 0.0
         self.warm = 0  # sockets that it has just freed, and may take again ahead of other sites
         self.turn_left = 0  # requests it may still make before it loses that right
-        self.turn_ends = 0.0
+        self.turn_ends = self.freed_at = 0.0
 
     @property
     def wait(self) -> float:

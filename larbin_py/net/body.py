@@ -35,7 +35,7 @@ class Body:
             self.file = self._new_file()
             self._pieces.append(b"")  # an empty body gets its file too
         if self._pieces:
-            with self.file.open("ab") as stream:
+            with open(self.file, "ab", buffering=1024) as stream:  # a set size saves asking about the file
                 stream.writelines(self._pieces)
             self._pieces, self._held = [], 0
         return self.file

@@ -8,11 +8,13 @@ from typing import NamedTuple, Protocol
 from larbin_py.net.dialer import Dialer, Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import HttpReader
+from larbin_py.net.meter import READ_SIZE
 from larbin_py.net.poller import Poller
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
 
 IDLE_SECONDS = 10
+BULK_READ_SIZE = 512 * 1024
 WITHDRAWN = Failure("earlyStop", "it is no longer ours to fetch")
 _NO_READER = HttpReader()  # between exchanges; it is never fed
 
@@ -71,6 +73,7 @@ class Connection:
         if self._withdrawn():
             return
         self.requests += 1
+        self.stream.read_size = READ_SIZE
         self.received = self._received_by_last_check = 0
         self.started = self._poller.now
         limits = self._pool.limits
@@ -93,6 +96,8 @@ class Connection:
             return
         if done:
             self._deliver()
+        elif self.received > READ_SIZE and (reply := self._reader.reply) and not reply.chunks:
+            self.stream.read_size = BULK_READ_SIZE  # not for chunks, of which a read may hold thousands
 
     def on_close(self, failure: Failure | None) -> None:
         self._ended = True

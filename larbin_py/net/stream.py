@@ -39,6 +39,7 @@ class Stream:
         "_urgent",
         "closed",
         "held",
+        "read_size",
         "stage",
         "unsent",
     )
@@ -51,6 +52,7 @@ class Stream:
         self._tunnel: Handshake | None = None
         self._events, self._urgent = 0, urgent
         self.unsent = bytearray()
+        self.read_size = READ_SIZE
         self.stage = "open"  # a dialled stream first goes through "connect", "tunnel" and "handshake"
         self.closed = self.held = self._finishing = False
 
@@ -138,7 +140,7 @@ class Stream:
             self._read()
 
     def _read(self) -> None:
-        meter, size = self._meter, READ_SIZE
+        meter, size = self._meter, self.read_size
         if meter.limit and not (size := meter.grant()):
             self.hold()
             meter.hold(self._take_turn)

@@ -95,19 +95,19 @@ class Tls:
     def decrypt(self, data: bytes) -> bytes:
         incoming, read = self._incoming, self._ssl.read
         incoming.write(data)
-        plain = b""
+        records = []
         try:
             # A read takes one whole record, of 16 KiB at most, and no byte of the next.
             while incoming.pending:
                 if not (record := read(16384)):
                     self.ended = True
                     break
-                plain += record
+                records.append(record)
         except ssl.SSLWantReadError:
             pass
         except ssl.SSLError:
             self.ended = True  # HTTP framing decides whether what came before is whole
-        return plain
+        return b"".join(records)
 
     def keep_session(self) -> None:
         if session := self._ssl.session:

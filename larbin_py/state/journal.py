@@ -21,7 +21,7 @@ class Journal:
         self._db, self._folder = db, folder.path
         self._appends: dict[str, list[str]] = {}
         self._moves: list[tuple[Path, Path, str, bool]] = []
-        self._unsynced: set[Path] = set()
+        self._unsynced: set[str] = set()
         self._owed = True  # whether the database may hold rows
 
     def lines_for(self, name: str) -> list[str]:
@@ -30,7 +30,7 @@ class Journal:
 
     def move(self, source: Path, root: Path, name: str, *, replace: bool = False) -> None:
         self._moves.append((source, root, name, replace))
-        self._unsynced |= {source, source.parent}
+        self._unsynced |= {str(source), os.path.dirname(source)}
 
     def prepare(self) -> None:
         """Sync what the last commit did and what this one will rely on; then write down what it owes."""
@@ -43,8 +43,9 @@ class Journal:
             for name, lines in self._appends.items()
             if lines
         ]
+        roots = {root: self._relative(root) for root in {move[1] for move in self._moves}}
         moves = [
-            (self._relative(source), self._relative(root), os.fsencode(name), replace)
+            (self._relative(source), roots[root], os.fsencode(name), replace)
             for source, root, name, replace in self._moves
         ]
         self._appends, self._moves = {}, []
@@ -60,23 +61,23 @@ class Journal:
         folders: set[str] = set()
         for source, root, name, replace in self._db.execute("SELECT * FROM owed_moves").fetchall():
             source, root = self._absolute(source), self._absolute(root)
-            if source.exists():
+            if os.path.exists(source):
                 place(source, root, os.fsdecode(name), replace=replace, folders=folders)
-        self._unsynced.update(map(Path, folders))
+        self._unsynced.update(folders)
         for name, offset, data in self._db.execute("SELECT * FROM owed_appends").fetchall():
-            path = self._absolute(name)
+            path = Path(self._absolute(name))
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("ab") as stream:
                 if stream.tell() > offset:
                     stream.truncate(offset)
                 stream.write(data)
-            self._unsynced |= {path} if offset else {path, path.parent}
+            self._unsynced |= {str(path)} if offset else {str(path), str(path.parent)}
 
     def _sync(self) -> None:
         if len(self._unsynced) > SYNC_EACH_UP_TO:
             _sync_file_system(self._folder)
         else:
-            for path in self._unsynced:
+            for path in map(Path, self._unsynced):
                 if path.exists():  # or the operator has taken it away
                     sync(path)
         self._unsynced.clear()
@@ -86,8 +87,8 @@ class Journal:
         text, inside = str(path), f"{self._folder}/"
         return os.fsencode(text[len(inside) :] if text.startswith(inside) else os.path.relpath(text, inside))
 
-    def _absolute(self, name: bytes) -> Path:
-        return Path(os.path.normpath(os.path.join(self._folder, os.fsdecode(name))))
+    def _absolute(self, name: bytes) -> str:
+        return os.path.normpath(f"{self._folder}/{os.fsdecode(name)}")
 
 
 def _size(path: Path) -> int:

@@ -12,10 +12,10 @@ from larbin_py.web.file_names import with_suffix
 FILE_SUFFIX = "~file"
 
 
-def place(source: Path, root: Path, name: str, *, replace: bool, folders: set[str]) -> str:
+def place(source: str | Path, root: str | Path, name: str, *, replace: bool, folders: set[str]) -> str:
     """Move a file to `name` under `root`, and return its path. `folders` are those known to exist."""
     folder, _, leaf = name.rpartition("/")
-    path = os.path.join(make_folders(root, folder, folders), leaf)
+    path = f"{make_folders(root, folder, folders)}/{leaf}"
     mode = _mode(path)
     if stat.S_ISDIR(mode):
         path = with_suffix(path, FILE_SUFFIX)
@@ -26,11 +26,11 @@ def place(source: Path, root: Path, name: str, *, replace: bool, folders: set[st
     return path
 
 
-def make_folders(root: Path, name: str, known: set[str]) -> str:
-    if (path := os.path.join(root, name)) in known:
+def make_folders(root: str | Path, name: str, known: set[str]) -> str:
+    if (path := f"{root}/{name}".removesuffix("/")) in known:
         return path
     if not name:
-        root.mkdir(parents=True, exist_ok=True)
+        os.makedirs(root, exist_ok=True)
     else:
         make_folders(root, name.rpartition("/")[0], known)
         mode = _mode(path)

@@ -1,8 +1,10 @@
 """Dates in HTTP headers."""
 
 import re
+from functools import lru_cache
 
 
+@lru_cache(maxsize=256)  # the files of a folder mostly share a few
 def http_date(text: str) -> float | None:
     if not text:
         return None

@@ -21,7 +21,8 @@ MAX_MARKS = 4_000_000
 _MARKS = bytes({*range(32), *b"\"'<=&/\x7f\x81\x8d\x8f\x90\x9d\xc2\xef"} - {*b"\t\r\n"})
 # Markup can be made to cost time that grows with the square of its tags. Up to here it cannot be much.
 _SAFE_SIZE, _SAFE_TAGS, _READ_AHEAD = 40_000, 5000, 1_000_000
-_SLICE, _SLICE_SECONDS = 4096, 0.01
+_QUICK_SLICE, _SLOW_SLICE, _SLICE_SECONDS = 32768, 4096, 0.01
+_COUNTED_FROM = 1_000_000  # counting takes time, and the first megabyte cannot take much memory
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
 _REFRESH = re.compile(
@@ -88,14 +89,20 @@ def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[None, None,
     encoding = _sniff(start, charset)
     parser = turbohtml.IncrementalParser(encoding=encoding, positions=False)
     size = tags = marks = 0
-    spent, resumed = 0.0, time.perf_counter()
+    step, spent, resumed = _QUICK_SLICE, 0.0, time.perf_counter()
     for piece in itertools.chain((start,), pieces):
-        for at in range(0, len(piece) or 1, _SLICE):
-            parser.feed(part := piece[at : at + _SLICE])
-            size, tags = size + len(part), tags + part.count(b"<")
-            marks += len(part) - len(part.translate(None, _MARKS))
-            if (elapsed := time.perf_counter() - resumed) > _SLICE_SECONDS:
-                spent += elapsed
+        at = 0
+        while at < (len(piece) or 1):
+            began, part = time.perf_counter(), piece[at : at + step]
+            parser.feed(part)
+            at, size, now = at + step, size + len(part), time.perf_counter()
+            if size > _COUNTED_FROM:
+                tags += part.count(b"<")
+                marks += len(part) - len(part.translate(None, _MARKS))
+            if now - began > _SLICE_SECONDS / 2:  # from here on, each byte may cost far more
+                step = _SLOW_SLICE
+            if now - resumed > _SLICE_SECONDS:
+                spent += now - resumed
                 yield
                 resumed = time.perf_counter()
             if size > MAX_PARSED_SIZE or tags > MAX_TAGS or marks > MAX_MARKS or spent > MAX_SECONDS:
@@ -106,7 +113,9 @@ def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[None, None,
 def _sniff(start: bytes, charset: str | None) -> str:
     """The encoding that the parser picks for the top of the page, with a sample of the rest's text."""
     top = start[: start.rfind(b">", 0, 16384) + 1]
-    sample = re.search(rb"[\x80-\xff]{1,1000}(?=[\x00-\x7f])", start[len(top) : len(top) + 200_000])
+    if (document := parse_whole(top, charset)).encoding_confidence == "certain":
+        return (document.encoding or "utf-8").lower()
+    sample = re.search(rb"[\x80-\xff]{1,1000}+(?=[\x00-\x7f])", start[len(top) : len(top) + 200_000])
     document = parse_whole(top + (sample[0] if sample else "é".encode()), charset)
     return (document.encoding or "utf-8").lower()
 

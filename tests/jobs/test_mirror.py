@@ -42,7 +42,7 @@ Options Indexes
     for name in ("mpm_event", "authz_core", "dir", "autoindex")
 )
 NGINX = "daemon off; pid {run}/pid; error_log {run}/errors; events {{}} http {{ access_log off; " + "".join(f"{kind}_temp_path {{run}}; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")) + "server {{ listen 127.0.0.1:{port}; root {root}; autoindex on; }} }}"  # fmt: skip
-LIGHTTPD = 'server.document-root = "{root}"\nserver.bind = "127.0.0.1"\nserver.port = {port}\nserver.modules = ("mod_dirlisting")\ndir-listing.activate = "enable"\nmimetype.assign = ("" => "text/plain")\n'
+LIGHTTPD = 'server.document-root = "{root}"\nserver.bind = "127.0.0.1"\nserver.port = {port}\nserver.modules = ("mod_dirlisting")\ndir-listing.activate = "enable"\nserver.stat-cache-engine = "disable"\nmimetype.assign = ("" => "text/plain")\n'
 SERVERS = {
     "apache": ("apache2", ["-DFOREGROUND", "-f"], APACHE),
     "apache, fancy": (

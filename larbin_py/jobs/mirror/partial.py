@@ -11,7 +11,7 @@ from larbin_py.net.body import Body
 from larbin_py.net.reply import Reply
 
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,19})-(\d{1,19})/(\d{1,19})")
-_WRITE_BACK_SIZE = 16_000_000
+_WRITE_BACK_SIZE = 4_000_000
 
 
 class Version(NamedTuple):
@@ -38,38 +38,35 @@ def declared_size(reply: Reply) -> int | None:
 class PartialBody(Body):
     """A body that stays on disk if its transfer is cut. It touches the disk only once it has to."""
 
-    def __init__(self, path: Path, spool: Path, version: Version, *, resumed: bool) -> None:
-        super().__init__(spool, path if resumed else None)
-        self._path, self.version = path, version
+    def __init__(self, partials: "Partials", url: str, version: Version, *, resumed: bool) -> None:
+        super().__init__(partials.spool, partials.path(url) if resumed else None)
+        self._partials, self._url, self.version = partials, url, version
         self.resumed_at = self._written_back = self.size
         self._released = False
 
     def flush(self) -> Path:
-        if self.file is None:
-            self._path.write_bytes(b"")  # before the note, which must never describe older bytes
-            _note(self._path).write_text(json.dumps(self.version))
-            self.file = self._path
-        super().flush()
+        if self.file is None and not self._released:
+            self.file = self._partials.begin(self._url, self.version)
+        path = super().flush()
         if self.size - self._written_back > _WRITE_BACK_SIZE and hasattr(os, "posix_fadvise"):
             self._written_back = self.size
-            with self._path.open("rb") as file:  # starts the disk writing, so that the last sync is short
+            with path.open("rb") as file:  # starts the disk writing, so that the last sync is short
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        return self._path
+        return path
 
     def release(self) -> Path:
         self._released = True
-        whole = self._new_file()
         if self.file:
-            self.flush().rename(whole)
-            _note(self._path).unlink()
-        else:
-            whole.write_bytes(self.whole())
-        self.file = None
-        return whole
+            self.file = self.flush().rename(self._new_file())
+        return super().release()
 
     def discard(self) -> None:
         if self.size and not self._released:
             self.flush()
+
+
+def _key(url: str) -> str:
+    return sha256(url.encode()).hexdigest()[:32]
 
 
 def _note(path: Path) -> Path:
@@ -78,44 +75,51 @@ def _note(path: Path) -> Path:
 
 class Partials:
     def __init__(self, folder: Path, spool: Path) -> None:
-        self._folder, self._spool = folder, spool
+        self._folder, self.spool = folder, spool
         folder.mkdir(exist_ok=True)
+        self._present = {path.stem for path in folder.iterdir()}  # saves asking the disk about every file
 
-    def _path(self, name: str) -> Path:
-        return self._folder / sha256(name.encode()).hexdigest()[:32]
+    def path(self, url: str) -> Path:
+        return self._folder / _key(url)
 
-    def _held(self, name: str) -> tuple[int, Version] | None:
-        path = self._path(name)
+    def begin(self, url: str, version: Version) -> Path:
+        (path := self.path(url)).write_bytes(b"")  # before the note, which must never describe older bytes
+        _note(path).write_text(json.dumps(version))
+        self._present.add(path.name)
+        return path
+
+    def _held(self, url: str) -> tuple[int, Version] | None:
+        if _key(url) not in self._present:
+            return None
+        path = self.path(url)
         try:
             return path.stat().st_size, Version(*json.loads(_note(path).read_text()))
         except (FileNotFoundError, ValueError):
             return None
 
-    def range_headers(self, name: str) -> list[tuple[bytes, bytes]]:
-        if not (held := self._held(name)) or not held[0]:
+    def range_headers(self, url: str) -> list[tuple[bytes, bytes]]:
+        if not (held := self._held(url)) or not held[0]:
             return []
         size, version = held
         if size >= version.total > 0:  # ask for the last byte again, which shows that it is still that file
-            os.truncate(self._path(name), size := version.total - 1)
+            os.truncate(self.path(url), size := version.total - 1)
         return [(b"Range", b"bytes=%d-" % size), (b"If-Range", version.validator.encode("latin-1"))]
 
-    def body_for(self, name: str, reply: Reply) -> PartialBody | None:
+    def body_for(self, url: str, reply: Reply) -> PartialBody | None:
         """None for a 206 that does not continue what we hold, and for a 200 that could not be resumed."""
         if reply.status != 206:
             version = Version.of(reply)
-            return version and PartialBody(self._path(name), self._spool, version, resumed=False)
-        held, span = self._held(name), _CONTENT_RANGE.fullmatch(reply.header(b"content-range"))
+            return version and PartialBody(self, url, version, resumed=False)
+        held, span = self._held(url), _CONTENT_RANGE.fullmatch(reply.header(b"content-range"))
         if not held or not span or int(span[1]) != held[0] or held[1].total not in (0, int(span[3])):
             return None
         now = reply.header(b"etag" if held[1].validator.startswith('"') else b"last-modified")
         if now and now != held[1].validator:
             return None
-        return PartialBody(
-            self._path(name), self._spool, Version(held[1].validator, int(span[3])), resumed=True
-        )
+        return PartialBody(self, url, Version(held[1].validator, int(span[3])), resumed=True)
 
-    def forget(self, name: str) -> None:
-        path = self._path(name)
-        if path.exists():
-            _note(path).unlink(missing_ok=True)
-            path.unlink()
+    def forget(self, url: str) -> None:
+        if (key := _key(url)) in self._present:
+            self._present.remove(key)
+            _note(self.path(url)).unlink(missing_ok=True)
+            self.path(url).unlink(missing_ok=True)
