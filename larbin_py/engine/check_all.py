@@ -9,9 +9,10 @@ _POLL = 0.03  # for what the selector cannot watch: pipes, and the cluster's ser
 
 def check_all(g: Global) -> None:
     timeout = 0.0
-    if g.running and not g.busy:
+    if g.running and not g.busy and not g.store.pages_in.waiting:
         timeout = _POLL if g.feeder.expecting or g.settings.cluster else _MAX_SLEEP
         if not g.disk_trouble:
             due = min(g.store.queues.next_retry, g.store.politeness.next_due if has_room(g) else float("inf"))
             timeout = min(timeout, due - g.poller.now)
     g.poller.poll(timeout)
+    g.store.pages_in.run()

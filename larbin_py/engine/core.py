@@ -37,13 +37,14 @@ class Global:
         self.resolver = Resolver(poller, settings.dns_servers, settings.source_address)
         self.dialer = Dialer(poller, self.meter, rules.tls, settings.proxy, settings.source_address)
         self.pool = Pool(poller, self.dialer, rules.limits, folder.spool)
+        self.pool.will_return = lambda host: self.store.sites.has_queue(host)
         self.network_watch = NetworkWatch(poller, self.dialer)
         self.resolver_watch = ResolverWatch(poller, self.resolver)
         self.feeder = Feeder()
         self.store = Store(settings, rules, folder, poller, db)
         self.history = History(self.store.notes.get("history"))
 
-        self.started = poller.tick()
+        self.started = self.rules_since = poller.tick()
         self.next_checkpoint = 0.0
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
@@ -63,6 +64,7 @@ class Global:
     def apply(self, settings: Settings, rules: Rules) -> None:
         """New settings. Requests that are under way end under the old ones."""
         self.settings, self.rules, self.store.warc.settings = settings, rules, settings
+        self.rules_since = self.poller.now
         self.meter.limit = settings.bandwidth
         self.resolver.configure(settings.dns_servers, settings.source_address)
         self.dialer = Dialer(self.poller, self.meter, rules.tls, settings.proxy, settings.source_address)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import cast
 
-from larbin_py.chores import Work
+from larbin_py.chores import NEXT_STAGE, Work
 from larbin_py.engine.core import Global
 from larbin_py.engine.ending import report
 from larbin_py.frontier.entry import FOUND_SITEMAP, PAGE, REQUISITE, ROBOTS, SITEMAP, Candidate, Entry
@@ -75,6 +75,7 @@ def _read_page(g: Global, result: Result, reply: Reply) -> Work:
         yield
     links = html.Links(document, entry.target, images=settings.get_image, requisites=settings.get_requisites)
     del document
+    yield NEXT_STAGE
     if b"refresh" in reply.headers:
         links.pages += resolve(entry.target, html.refresh_target(reply.header(b"refresh")))
     if (links.directives or b"x-robots-tag" in reply.headers) and _says_nofollow(g, reply, links):

@@ -29,7 +29,13 @@ SLOW_SECONDS, MAX_SLOWNESS_WAIT = 1.0, 30.0
 
 
 def judge(
-    g: Global, site: Site, entry: Entry, endpoint: Endpoint, failure: Failure, blame: Callable[[], None]
+    g: Global,
+    site: Site,
+    entry: Entry,
+    endpoint: Endpoint,
+    failure: Failure,
+    blame: Callable[[], None],
+    reply: Reply | None = None,
 ) -> None:
     """Call `blame`, unless it turns out that our own network is down. Then the entry just goes back."""
 
@@ -38,6 +44,8 @@ def judge(
             blame()
         else:
             g.store.queues.give_back(site, entry)
+            if reply:
+                reply.discard()
         site.undecided -= 1
         g.store.politeness.schedule(site)
 
@@ -108,7 +116,7 @@ def _strike(g: Global, site: Site, origin: Origin, failure: Failure, *, final: b
     if not final and (due := _next_try(g.settings, trouble.attempts, trouble.since, now)):
         trouble.retry_at = due
     else:
-        trouble.given_up_at = now
+        trouble.given_up_at, trouble.last_id = now, g.store.ledger.last_id
     g.store.sites.save_origin(site, origin)
 
 
@@ -118,12 +126,18 @@ def origin_works(g: Global, site: Site, origin: Origin) -> None:
         g.store.sites.save_origin(site, origin)
 
 
+def _deserves_a_try(g: Global, trouble: Trouble, entry: Entry) -> bool:
+    """Whether an origin that was given up on has had time, or the operator has since stepped in."""
+    asked_for_since = entry.again > trouble.given_up_at or (not entry.via and entry.id > trouble.last_id)
+    return asked_for_since or trouble.given_up_at < max(g.rules_since, g.poller.now - GIVEN_UP_SECONDS)
+
+
 def in_trouble(g: Global, site: Site, origin: Origin, entry: Entry) -> bool:
     """Deal with the site's next entry, whose origin has been failing. False if it is time to try it."""
     trouble, now, queues = origin.trouble, g.poller.now, g.store.queues
     assert trouble
     if trouble.given_up_at:
-        if entry.again > trouble.given_up_at or now > trouble.given_up_at + GIVEN_UP_SECONDS:
+        if _deserves_a_try(g, trouble, entry):
             origin_works(g, site, origin)
             return False
         queues.take(site)

@@ -7,7 +7,7 @@ from larbin_py.engine.core import Global
 from larbin_py.engine.failures import origin_failed
 from larbin_py.frontier.site import Site
 from larbin_py.net.failure import Failure
-from larbin_py.net.resolver import Answer
+from larbin_py.net.resolver import QUERIES_A_NAME, Answer
 
 
 def fetch_dns(g: Global) -> None:
@@ -16,10 +16,12 @@ def fetch_dns(g: Global) -> None:
     if g.settings.proxy and g.proxy_expires < g.poller.now:
         g.proxy_expires = float("inf")
         g.resolver.resolve(g.settings.proxy.host, partial(_proxy_resolved, g, g.settings.proxy.host))
-    politeness, resolver, most = g.store.politeness, g.resolver, g.settings.dns_connexions
+    politeness, resolver, most = g.store.politeness, g.resolver, g.settings.dns_connexions - QUERIES_A_NAME
     # No further ahead of the sockets than they need, or the answers would expire unused.
     while (
-        politeness.unresolved and resolver.in_flight < most and len(politeness.ready) < g.pool.limits.sockets
+        politeness.unresolved
+        and resolver.in_flight <= max(most, 0)
+        and len(politeness.ready) < g.pool.limits.sockets
     ):
         site = politeness.unresolved.popleft()
         resolver.resolve(site.host, g.unless_rolled_back(partial(_resolved, g, site)))

@@ -13,7 +13,7 @@ from larbin_py.net.resolver import is_address
 from larbin_py.web.urls import origin_of
 
 _SLICE_SECONDS = 0.015
-_MAX_LARGE_PAGES = 64  # waiting to be read or stored
+_MAX_UNFINISHED = 100  # pages waiting to be read or stored
 
 
 def fetch_open(g: Global) -> None:
@@ -22,11 +22,8 @@ def fetch_open(g: Global) -> None:
     while (room := _room(g)) > 0:
         for _ in range(min(room, 16)):
             if not (site := politeness.next()):
-                g.busy |= (
-                    bool(politeness.unresolved)
-                    and not g.resolver.in_flight
-                    and not g.resolver_watch.down_since
-                )
+                if politeness.unresolved and not (g.resolver.in_flight or g.resolver_watch.down_since):
+                    g.busy = True  # no answer is on its way to wake the loop for them
                 return
             _serve(g, site)
             politeness.schedule(site)
@@ -40,14 +37,14 @@ def has_room(g: Global) -> bool:
 
 def _room(g: Global) -> int:
     store, settings = g.store, g.settings
-    large_pages = len(store.large_pages.waiting)
+    unfinished = len(store.large_pages.waiting) + len(store.pages_in.waiting)
     if g.paused or g.ending or g.network_watch.down_since or g.meter.held or store.frontier.trouble:
         return 0
-    if large_pages >= _MAX_LARGE_PAGES or (settings.proxy and not g.proxy_address):
+    if unfinished >= _MAX_UNFINISHED or (settings.proxy and not g.proxy_address):
         return 0
     room = g.pool.limits.sockets
     if settings.limit_page:
-        room = min(room, settings.limit_page - store.pages - large_pages)
+        room = min(room, settings.limit_page - store.pages - unfinished)
     return room - len(g.pool.active)
 
 

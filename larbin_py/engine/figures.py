@@ -115,7 +115,7 @@ def _limit(g: Global, queued: int) -> tuple[str, str, str]:
         return "CPU", "This process uses a whole core. More nodes would share the work.", "cluster"
     if len(g.pool.active) >= 0.9 * g.pool.limits.sockets:
         return "sockets", "Every socket is in use.", "pagesConnexions"
-    if politeness.unresolved and g.resolver.in_flight >= 0.9 * settings.dns_connexions:
+    if politeness.unresolved and g.resolver.in_flight + 2 >= 0.9 * settings.dns_connexions:
         return "DNS", "Hosts are waiting for their addresses.", "dnsConnexions"
     if not store.sites.working and store.queues.next_retry < float("inf"):
         return "retries", "All that is left is waiting for another try.", "retryWait"

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 from functools import partial
 
-from larbin_py.chores import Work
+from larbin_py.chores import NEXT_STAGE, Work
 from larbin_py.engine import failures
 from larbin_py.engine.core import Global
 from larbin_py.engine.discover import find_links, is_sitemap
@@ -65,7 +65,13 @@ def take_reply(g: Global, site: Site, origin: Origin, result: Result, connection
         if reply.truncated != "length" and not timed_out:
             stalled = Failure("timeout" if reply.truncated == "time" else "earlyStop", result.detail)
             failures.judge(
-                g, site, entry, connection.endpoint, stalled, partial(_retry_or_finish, g, site, result)
+                g,
+                site,
+                entry,
+                connection.endpoint,
+                stalled,
+                partial(_retry_or_finish, g, site, result),
+                reply,
             )
             return
     (_retry_or_finish if passing else _finish)(g, site, result)
@@ -82,15 +88,8 @@ def _retry_or_finish(g: Global, site: Site, result: Result) -> None:
 
 
 def _finish(g: Global, site: Site, result: Result) -> None:
-    """Most pages are done in one step. The others wait their turn with the site's socket already free."""
-    work = _steps(g, site, result)
-    if not next(work, True):
-        g.store.large_pages.add(_then_schedule(g, site, work))
-
-
-def _then_schedule(g: Global, site: Site, work: Work) -> Work:
-    yield from work
-    g.store.politeness.schedule(site)
+    """The site's socket is free already, so its next request need not wait for this."""
+    g.store.pages_in.waiting.append(_steps(g, site, result))
 
 
 def _steps(g: Global, site: Site, result: Result) -> Work:
@@ -113,6 +112,7 @@ def _steps(g: Global, site: Site, result: Result) -> Work:
                 result.detail = "its links could not be read"
         if g.settings.specific_search and result.outcome == "success":
             result.wanted = bool(specific_extension(g.settings, reply.media_type))
+    yield NEXT_STAGE
     for output in g.store.outputs:
         if work := output.prepare(result):
             yield from work
@@ -120,6 +120,7 @@ def _steps(g: Global, site: Site, result: Result) -> Work:
     if reply.status in REDIRECTS:
         plan_redirect(g, site, result, reply)
     conclude(g, site, result)
+    g.store.politeness.schedule(site)
 
 
 def _compare(g: Global, result: Result, reply: Reply) -> None:

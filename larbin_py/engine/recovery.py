@@ -86,6 +86,7 @@ def _reopen(g: Global) -> None:
         probe.write_bytes(bytes(1_000_000))
     finally:
         probe.unlink(missing_ok=True)
+    g.store.db.rollback()
     stale, g.store = g.store, Store(g.settings, g.rules, g.folder, g.poller, g.store.db)
     stale.close()
     g.rolled_back = False

@@ -7,7 +7,7 @@ the same well-trodden path as a crash.
 import contextlib
 import sqlite3
 
-from larbin_py.chores import Chores
+from larbin_py.chores import Batch, Chores
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.counters import Counters
 from larbin_py.engine.rules import Rules
@@ -56,6 +56,7 @@ class Store:
         self.chores = Chores()
         self.indexing = Chores(one_at_a_time=True)
         self.large_pages = Chores(one_at_a_time=True)  # each may hold a large document in memory
+        self.pages_in = Batch(overflow=self.large_pages)
         self.warc = WarcOutput(
             settings, folder, notes, self.journal, Indexer(db, folder, self.journal, self.indexing)
         )
@@ -90,6 +91,7 @@ class Store:
         for step in (self.db.rollback, self.warc.abandon, self._cut_back, self.waits.close):
             with contextlib.suppress(OSError, sqlite3.Error):
                 step()
+        self.pages_in.waiting.clear()
         self.ledger = Ledger(self.db, Notes(self.db))
         self.queues = Queues(self.db, self.sites)
         self.counters = Counters(Notes(self.db))

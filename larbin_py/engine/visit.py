@@ -93,7 +93,6 @@ class Visit:
             if not g.dialer.tls.verify:
                 result.unverified = connection.endpoint.secure
             take_reply(g, site, self.origin, result, connection)
-        connection.wanted_again = bool(site.queued)
         g.store.politeness.schedule(site)
 
     def on_failure(self, failure: Failure, connection: Connection) -> None:

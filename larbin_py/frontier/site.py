@@ -23,6 +23,7 @@ class Trouble:
     attempts: int = 0
     retry_at: float = 0
     given_up_at: float = 0
+    last_id: int = 0  # of the URLs that were known by then
 
 
 class Origin:

@@ -44,6 +44,9 @@ class Sites:
         self.changed.add(site)
         return site
 
+    def has_queue(self, host: str) -> bool:
+        return host in self.loaded and self.loaded[host].queued > 0
+
     def peek(self, host: str) -> Site | None:
         """A site to look at only."""
         if not (site := self.loaded.get(host)) and (site := self.read(host)):

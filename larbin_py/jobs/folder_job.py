@@ -23,8 +23,9 @@ def enter(db: sqlite3.Connection, folder: CrawlFolder, call: Call, job: Job, *, 
     before, finished = recorded_call(notes), notes.get("finished", False)
     same = before is not None and call.is_same_job(before)
     if before and not same and not finished:
+        command = " ".join([before.job, *before.arguments[:3]])[:200]
         raise UsageError(
-            f"{folder.path} holds an unfinished `larbin {' '.join([before.job, *before.arguments[:3]])[:200]}`. "
+            f"{folder.path} holds an unfinished `larbin {command}`. "
             "Choose another folder with -d, or forget that job with --scratch (stored pages stay)."
         )
     if not job.crawls:
@@ -39,6 +40,7 @@ def enter(db: sqlite3.Connection, folder: CrawlFolder, call: Call, job: Job, *, 
         notes.set("cursor", last_id)
     notes.set("call", call.record())
     notes.set("finished", False)
+    notes.set("drained", False)
     return bool(finished and not anew)
 
 

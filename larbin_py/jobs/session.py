@@ -176,7 +176,9 @@ def _wind_down(g: Global, grace: float) -> None:
     store.warc.seal()
     store.indexing.finish()
     if g.job.crawls:
-        store.notes.set("finished", store.frontier.settled() and g.feeder.exhausted)
+        store.notes.set("drained", drained := store.frontier.settled() and g.feeder.exhausted)
+        # A daemon that was stopped is not finished, even with nothing to do.
+        store.notes.set("finished", drained and (g.finished or g.job.name != "run"))
     checkpoint(g)
     checkpoint(g)  # syncs what the first one owed, and leaves nothing for recovery to do again
     drop_requests(g)

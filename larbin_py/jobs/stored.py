@@ -36,7 +36,7 @@ def job_for(call: Call) -> Job:
 
 
 def stored_call(folder: CrawlFolder, conf: Path | None, pieces: Sequence[str]) -> tuple[Call, bool]:
-    """The folder's own call, with these changes, and whether it has finished."""
+    """The folder's own call, with these changes, and whether it left nothing queued."""
     with reading(folder) as db:
         notes = Notes(db)
     if not (call := recorded_call(notes)):
@@ -45,7 +45,7 @@ def stored_call(folder: CrawlFolder, conf: Path | None, pieces: Sequence[str]) -
         call.options["into"] = str(folder.path.parent)
     call.conf = str(conf.absolute()) if conf else call.conf
     call.replace_keys([*pieces, f"crawlDir {quote(folder.path)}"])
-    return call, notes.get("finished", False)
+    return call, notes.get("drained", False)
 
 
 def story_from_disk(folder: CrawlFolder, url: str) -> Story:

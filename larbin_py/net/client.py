@@ -53,7 +53,6 @@ class Connection:
         self.latency = 0.0
         self.started = self._deadline = 0.0
         self._received_by_last_check = 0
-        self.wanted_again = True  # whether to keep the TLS session when it closes
         self.stream = pool.dialer.dial(endpoint, self, http=True)
 
     @property
@@ -177,6 +176,7 @@ class Pool:
         self._idle_by_host: dict[str, list[Connection]] = {}
         self._swept = poller.now
         self.opened = 0
+        self.will_return: Callable[[str], bool] = lambda host: True  # whether to keep its TLS session
         # Asked just before each request goes out, and then at each sweep.
         self.permit: Callable[[Exchange], bool] | None = None
 
@@ -221,7 +221,7 @@ class Pool:
             self._forget_idle(connection)
         elif self.active.pop(connection, None) is None:
             return
-        if connection.wanted_again:
+        if self.will_return(connection.endpoint.host):
             connection.stream.keep_session()
         connection.stream.close()
 
@@ -243,10 +243,11 @@ class Pool:
 
     def abandon_all(self) -> list[tuple[Exchange, Reply | None]]:
         """Close every connection with no callback; return the exchanges that were under way."""
-        for connection in (*self._idle, *self.active):
-            connection.wanted_again = False
+        will_return, self.will_return = self.will_return, lambda host: False
         self.close_idle()
-        return [(exchange, connection.abandon()) for connection, exchange in list(self.active.items())]
+        abandoned = [(exchange, connection.abandon()) for connection, exchange in list(self.active.items())]
+        self.will_return = will_return
+        return abandoned
 
     def _forget_idle(self, connection: Connection) -> None:
         del self._idle[connection]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 READ, WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
 # Events are handled a few at a time, so that new requests go out while a backlog is worked off.
 # Otherwise the sockets would move in one convoy, and we and the servers would take turns at being idle.
-SLICES_A_ROUND, SLICE_SECONDS = 12, 0.02
+SLICES_A_ROUND, SLICE_EVENTS, SLICE_SECONDS = 12, 64, 0.02
 
 
 class Timer:
@@ -89,7 +89,7 @@ class Poller:
             self._polled = start = self.now
         else:
             backlog.extendleft(self._urgent.select(0))
-        for _ in range(min(len(backlog), 4 + len(self._watched) // SLICES_A_ROUND)):
+        for _ in range(min(len(backlog), SLICE_EVENTS, 4 + len(self._watched) // SLICES_A_ROUND)):
             if self.tick() - start > SLICE_SECONDS:
                 break
             key, events = backlog.popleft()

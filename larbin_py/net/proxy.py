@@ -32,7 +32,8 @@ class Proxy(NamedTuple):
     password: str = ""
 
     def __repr__(self) -> str:
-        return f"{'socks5' if self.socks else 'http'}://{'***@' * bool(self.user)}{authority(self.host, self.port)}"
+        scheme, login = "socks5" if self.socks else "http", "***@" if self.user else ""
+        return f"{scheme}://{login}{authority(self.host, self.port)}"
 
     def headers(self) -> list[tuple[bytes, bytes]]:
         return [(b"Proxy-Authorization", basic(f"{self.user}:{self.password}"))] if self.user else []

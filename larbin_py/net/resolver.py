@@ -10,6 +10,7 @@ from larbin_py.net.poller import READ, WRITE, Poller, Timer
 MIN_TTL, MAX_TTL = 2, 6 * 3600
 # c-ares caches every answer with no bound, so a channel is replaced after this many names.
 NAMES_PER_CHANNEL = 10_000
+QUERIES_A_NAME = 2
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT: its sorting opens a socket for each address
 
 
@@ -39,7 +40,8 @@ class Resolver:
 
     @property
     def in_flight(self) -> int:
-        return len(self._waiting)
+        """Queries: each name takes two, for IPv4 and IPv6."""
+        return QUERIES_A_NAME * len(self._waiting)
 
     def resolve(self, name: str, done: Callable[[Answer], None]) -> None:
         """Call `done` in a later turn. Callers of one name share a query."""

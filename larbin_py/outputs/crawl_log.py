@@ -13,7 +13,8 @@ def log_line(result: Result, *, with_links: bool = False) -> str:
     """Written by hand because it runs for every URL, and takes a third of the time of `json.dumps`."""
     entry, reply = result.entry, result.reply
     line = (
-        f'{{"url":{quoted(result.url)},"outcome":"{result.outcome}","status":{reply.status if reply else "null"},'
+        f'{{"url":{quoted(result.url)},"outcome":"{result.outcome}",'
+        f'"status":{reply.status if reply else "null"},'
         f'"via":{quoted(entry.via) if entry.via else "null"},"time":"{timestamp(result.time)}",'
         f'"final_url":{quoted(result.final_url)},"depth":{entry.hops}'
     )

@@ -5,12 +5,13 @@ import re
 import time
 from collections.abc import Generator, Iterator
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import turbohtml
 import turbohtml.detect  # registers the whatwg-* codecs
 from turbohtml import Document
 
+from larbin_py.chores import NEXT_STAGE
 from larbin_py.web.urls import resolve
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -74,7 +75,7 @@ def parse_whole(markup: bytes, charset: str | None) -> Document:
         return parse_whole(markup, None)
 
 
-def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[None, None, tuple[Document, str, bool]]:
+def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[Any, None, tuple[Document, str, bool]]:
     """Returns the document, its encoding, and whether all of it was read. Yields between slices."""
     start = b""
     for piece in pieces:
@@ -83,6 +84,7 @@ def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[None, None,
             break
     else:
         if len(start) <= _SAFE_SIZE or start.count(b"<") <= _SAFE_TAGS:
+            yield NEXT_STAGE
             document = parse_whole(start, charset)
             return document, (document.encoding or "utf-8").lower(), True
     yield

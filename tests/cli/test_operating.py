@@ -176,3 +176,9 @@ def test_help_loads_none_of_the_engine():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"h11", "ssl", "sqlite3", "turbohtml", "larbin_py.engine"} & set(modules)
+
+
+def test_a_stopped_daemons_folder_is_not_taken_by_another_job(larbin, web):
+    larbin.daemon()
+    larbin("stop")
+    assert "unfinished `larbin run`" in larbin("fetch", "-d", ".", web.url(), expect=2).stderr

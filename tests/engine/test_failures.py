@@ -86,7 +86,7 @@ def test_dns_queries_are_bounded_and_one_dead_name_is_not_an_outage(larbin, web,
     web.default = page()
     dns.names = {f"dead{n}.test": SILENCE for n in range(4)}
     starts = [f"startUrl {web.url(host=host)}" for host in [*dns.names, "live.test"]]
-    larbin.daemon(*starts, "dnsConnexions 4", "retries 0")
+    larbin.daemon(*starts, "dnsConnexions 8", "retries 0")
     wait_for(lambda: len(set(dns.asked)) == 4)
     assert "live.test" not in dns.asked
     wait_for(lambda: len(larbin.log()) == 5)
@@ -143,3 +143,13 @@ def test_bombs_and_hostile_markup_are_stored_and_read_only_so_far(larbin, web):
     assert sorted(web.paths) == sorted([*web.routes, "/1", "/2", "/3?0", "/3?1"])
     assert "maxDecodedSize" in log[web.url("/bomb")]["detail"]
     assert {line["outcome"] for line in log.values()} == {"success"}
+
+
+def test_a_new_seed_gives_a_dead_host_another_try(larbin, serve):
+    port = free_port()
+    larbin.daemon(f"startUrl http://127.0.0.1:{port}/1", "retries 0")
+    wait_for(larbin.log)
+    web = serve(default=page(), port=port)
+    larbin("feed", web.url("/2"))
+    wait_for(lambda: len(larbin.log()) == 2)
+    assert list(larbin.outcomes().values()) == ["noConnection", "success"]

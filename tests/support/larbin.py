@@ -138,3 +138,13 @@ def read_warc(file: Path):
             content = record.content_stream().read()
             url = headers.get("WARC-Target-URI")
             yield Record(record.rec_type, url, headers, status, content, file, records.get_record_offset())
+
+
+def with_constants(**values):
+    """The command, with constants changed so that a test can reach a limit: `package__module__NAME=value`."""
+    lines = []
+    for place, value in values.items():
+        package, file, name = place.split("__", 2)
+        module = f"larbin_py.{package}.{file}"
+        lines.append(f"import {module}; assert {module}.{name}; {module}.{name} = {value!r}")
+    return [sys.executable, "-c", "\n".join([*lines, "import larbin_py.__main__"])]

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import socket
 import ssl
 import struct
@@ -162,6 +163,12 @@ def server_tls(authority, *names):
     return context
 
 
+# Below the range that the system hands out, and apart for each test process, so that nobody else takes one.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_PORTS = itertools.cycle(range(12_000 + 500 * _WORKER, 12_500 + 500 * _WORKER))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as sock:
-        return sock.getsockname()[1]
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
