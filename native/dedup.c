@@ -86,9 +86,9 @@ int fingerprint_all(const char *key, const char *text, size_t size, size_t count
 
 /* ---- The seen set ----
  * Open addressing in shards that grow one at a time, so growing needs neither twice the memory
- * nor a long pause. A shard is between 60% and 80% full: 10 to 13.4 bytes a URL. */
+ * nor a long pause. A shard doubles when 80% full, and their sizes are spread out: about 14.5 bytes a URL. */
 
-enum { SHARD_BITS = 10, SHARDS = 1 << SHARD_BITS, FIRST_CAPACITY = 16, LOOK_AHEAD = 12 };
+enum { SHARD_BITS = 10, SHARDS = 1 << SHARD_BITS, FIRST_CAPACITY = 16, LOOK_AHEAD = 16 };
 
 typedef struct {
     uint64_t *slots;
@@ -129,7 +129,10 @@ static int resize(Shard *shard, uint64_t capacity) {
 static uint64_t fetch(const SeenSet *set, const int64_t *fingerprints, size_t i, size_t count) {
     if (i + LOOK_AHEAD < count) {
         uint64_t later = (uint64_t)fingerprints[i + LOOK_AHEAD];
-        __builtin_prefetch(home(&set->shards[shard_of(later)], later));
+        const Shard *shard = &set->shards[shard_of(later)];
+        const uint64_t *slot = home(shard, later);
+        __builtin_prefetch(slot);
+        if (shard->slots + shard->capacity - slot > 8) __builtin_prefetch(slot + 8); /* probes run on */
     }
     return fingerprints[i] ? (uint64_t)fingerprints[i] : 1;
 }
@@ -168,7 +171,7 @@ ptrdiff_t seen_add(SeenSet *set, const int64_t *fingerprints, size_t count, uint
         uint64_t fingerprint = fetch(set, fingerprints, i, count);
         Shard *shard = &set->shards[shard_of(fingerprint)];
         uint64_t capacity = shard->capacity;
-        if (shard->count * (uint64_t)5 >= capacity * 4 && !resize(shard, capacity * 4 / 3)) return -1;
+        if (shard->count * (uint64_t)5 >= capacity * 4 && !resize(shard, capacity * 2)) return -1;
         uint64_t *slot = find(shard, fingerprint);
         if (*slot) continue;
         *slot = fingerprint;

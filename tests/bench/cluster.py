@@ -80,7 +80,7 @@ def main(part):
                 inside("broad --delay 100 --limit 600", "tests.bench.cluster", nodes, 20, check=STORED),
             )
     else:
-        for _ in range(3):
+        for _ in range(2):
             print("lone daemon:", testweb("broad --tls --delay 100", daemon(1000)))
             print("one node:", inside("broad --tls --delay 100", "tests.bench.cluster", 1, 1000))
 

@@ -64,7 +64,7 @@ def test_the_seen_set_stays_compact():
     seen = SeenSet()
     for step in range(1, 11):
         seen.load(array("q", random.Random(step).randbytes(800_000)))
-        assert seen.memory < 14 * len(seen)
+        assert seen.memory < 16 * len(seen)
 
 
 @pytest.mark.parametrize("bits", [1, 12])
