@@ -2,7 +2,7 @@
 
 from larbin_py.engine.core import Global
 from larbin_py.engine.ending import end_unfetched
-from larbin_py.engine.failures import errand_failed, in_trouble
+from larbin_py.engine.failures import errand_done, errand_failed, in_trouble
 from larbin_py.engine.robots import ask_for_robots
 from larbin_py.engine.visit import Visit
 from larbin_py.frontier.entry import Entry
@@ -54,10 +54,9 @@ def _serve(g: Global, site: Site) -> None:
     entry = store.queues.head(site)
     if not entry:
         return
-    if not isinstance(entry, Errand) and (permit := store.frontier.permit(site, entry)) != "go":
+    if (permit := store.frontier.permit(site, entry)) != "go":
         if permit == "drop":
-            store.queues.take(site)
-            store.queues.remove(site, entry)
+            _drop(g, site, entry)
         return
     origin = site.origin(origin_of(entry.target))
     if refusal := _refusal(g, site, origin, entry):
@@ -79,6 +78,15 @@ def _serve(g: Global, site: Site) -> None:
         Visit(g, site, origin, entry, polite_address).start(
             Endpoint(site.host, origin.port, origin.secure, address)
         )
+
+
+def _drop(g: Global, site: Site, entry: Entry) -> None:
+    """It is another node's now."""
+    g.store.queues.take(site)
+    if isinstance(entry, Errand):
+        errand_done(g, entry)
+    else:
+        g.store.queues.remove(site, entry)
 
 
 def _refusal(g: Global, site: Site, origin: Origin, entry: Entry) -> Failure | None:

@@ -49,7 +49,7 @@ class Frontier(Protocol):
     def done(self, entry: Entry) -> None: ...
 
     def permit(self, site: Site, entry: Entry) -> Permit:
-        """Asked before each page. "wait": the site's due time has moved. "drop": the entry is not ours."""
+        """Asked before each request. "wait": the site's due time has moved. "drop": it is not ours."""
 
     @property
     def backlog(self) -> bool:

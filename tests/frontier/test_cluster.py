@@ -145,3 +145,12 @@ def test_redis_cluster(larbin, web, site, start_redis, program):
     larbin("run", "--nodes", 2)
     assert sorted(stored(larbin, ["node-1", "node-2"])) == sorted(site)
     assert all(shard.client.dbsize() for shard in shards)
+
+
+def test_a_busy_node_hands_over_hosts_that_it_has_not_reached_yet(larbin, web, start_redis):
+    web.routes["/robots.txt"] = [1, page()]
+    (larbin.folder / "seeds.txt").write_text("\n".join(web.url("/", f"h{n}.test") for n in range(2000)))
+    larbin.daemon(f"cluster {start_redis().url} inputFile seeds.txt pagesConnexions 1")
+    wait_for(lambda: web.requests)
+    larbin.spawn("run", "-d", "second")
+    wait_for(lambda: [node["partitions"] for node in larbin.status()["nodes"]] == [32, 32])

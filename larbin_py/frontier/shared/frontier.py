@@ -21,7 +21,7 @@ from larbin_py.frontier.shared.membership import Membership
 from larbin_py.frontier.shared.outbox import Outbox
 from larbin_py.frontier.shared.partitions import Arrival, Partitions
 from larbin_py.frontier.shared.server import Json, Server, ServerTrouble, partition_of
-from larbin_py.frontier.site import Site
+from larbin_py.frontier.site import Errand, Site
 from larbin_py.frontier.sites import Sites
 from larbin_py.net.poller import Poller
 from larbin_py.state.database import Notes
@@ -188,6 +188,9 @@ class SharedFrontier:
         return any(id >= self._parts.leases[part].first_id or self._ledger.ending(id) for id in ids)
 
     def permit(self, site: Site, entry: Entry) -> Permit:
+        if isinstance(entry, Errand):  # no partition is kept back for a robots.txt that we no longer need
+            lease = self._parts.lease_of(entry.owner.host)
+            return "go" if lease.epoch and not lease.leaving else "drop"
         lease = self._parts.lease_of(site.host)
         if not lease.epoch or entry.id < lease.first_id:
             self._ledger.flush()
@@ -282,7 +285,9 @@ class SharedFrontier:
             if self._outbox.owes_receipts and not self.trouble:
                 self._talk(whole=False)
         if not self.trouble:
-            self._parts.let_go(lambda: [site.host for site in self._sites.loaded.values() if site.in_use])
+            self._parts.let_go(
+                lambda: [site.host for site in self._sites.loaded.values() if site.taken or site.active]
+            )
 
     def settled(self) -> bool:
         has_begun = self._known or self._poller.now - self._started > EMPTY_SECONDS
