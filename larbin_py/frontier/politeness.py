@@ -90,6 +90,8 @@ class Politeness:
             if not site.active and site in self._wanting_more:
                 del self._wanting_more[site]
                 self.ready[site] = None
+        elif site.taken and not site.active and self.crowded and self._sites.working >= self.capacity:
+            return  # it may have to make room, which is decided once its last page is stored
         elif self._should_unload(site, due):
             self._sites.unload(site, max(due, now))
         elif due > now:
