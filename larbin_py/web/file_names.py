@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote, unquote_to_bytes
 
 MAX_NAME, MAX_PATH = 255, 2048  # bytes
+MAX_DEPTH = 200  # many tools walk a tree by recursion, and fail on a much deeper one
 _UNSAFE = re.compile(rb"[/\x00-\x1f\x7f]")
 
 
@@ -25,9 +26,16 @@ def decoded_path(segments: Iterable[str]) -> str:
 
 def safe_path(segments: Iterable[bytes]) -> str:
     names = [_safe_name(segment) for segment in segments]
-    if len(whole := b"/".join(names)) > MAX_PATH:
-        whole = whole[: whole.rindex(b"/", 0, MAX_PATH - 300)] + b"/" + _shortened(names[-1], whole, MAX_NAME)
+    if len(whole := b"/".join(names)) > MAX_PATH or len(names) > MAX_DEPTH:
+        start = b"/".join(names[:MAX_DEPTH])
+        whole = start[: start.rindex(b"/", 0, MAX_PATH - 300)] + b"/" + _shortened(names[-1], whole, MAX_NAME)
     return os.fsdecode(whole)
+
+
+def portable_name(path: str) -> str:
+    """One short name that stands for the whole path, and that any file system can hold."""
+    whole = os.fsencode(path)
+    return _shortened(re.sub(rb"[^\w.-]", b"_", whole.rpartition(b"/")[2]), whole, 64).decode()
 
 
 def with_suffix(path: str, suffix: str) -> str:
