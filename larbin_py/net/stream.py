@@ -153,10 +153,10 @@ class Stream:
             self._end(Failure.from_os("earlyStop", error))
             return
         meter.received += len(data)
-        if not data:
-            self._end(
-                None if self.stage == "open" else Failure("earlyStop", f"closed during the {self.stage}")
-            )
+        if not data and self.stage != "open":
+            self._end(Failure("earlyStop", f"closed during the {self.stage}"))
+        elif not data:
+            self._end(self._tls.failure_at_close() if self._tls else None)
         elif self.stage != "open":
             self._advance(data)
         elif self._tls:
@@ -176,7 +176,7 @@ class Stream:
         if plain:
             self._receiver.on_data(plain)
         if tls.ended:
-            self._end(None)
+            self._end(tls.failure)
 
     def _connected(self) -> None:
         if code := self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):

@@ -1,6 +1,7 @@
 """Client TLS on memory buffers, so that it does no I/O of its own."""
 
 import ssl
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from larbin_py.net.failure import Failure
 
 _LEGACY_SERVER_CONNECT = 0x4  # Python 3.11 has no name for it
 _UNKNOWN_ISSUER_CODES = {2, 19, 20, 21}
+_WEAK_CERTIFICATE_CODES = {66, 67, 68}  # a small key, or an outdated digest
 _LEGACY_REASONS = {
     "UNSAFE_LEGACY_RENEGOTIATION_DISABLED",
     "DH_KEY_TOO_SMALL",
@@ -16,14 +18,22 @@ _LEGACY_REASONS = {
     "TLSV1_ALERT_PROTOCOL_VERSION",
     "WRONG_SIGNATURE_TYPE",
 }
+# What a server says to a hello that offers no cipher of its own.
+_NO_CIPHER_REASONS = {
+    "SSLV3_ALERT_HANDSHAKE_FAILURE",
+    "SSL/TLS_ALERT_HANDSHAKE_FAILURE",
+    "TLSV1_ALERT_INSUFFICIENT_SECURITY",
+}
 _MAX_SESSIONS = 2000
+# Older Pythons leak a copy of the session, about 6 kB, each time it is read (python/cpython#116810).
+RESUMES_SESSIONS = sys.version_info >= (3, 13, 1) or (3, 12, 7) <= sys.version_info < (3, 13)
 
 
 class TlsConfig:
     """What all connections share: whom we trust, and the sessions that can be resumed."""
 
     def __init__(self, *, verify: bool = True, legacy: bool = False, ca_files: Sequence[Path] = ()) -> None:
-        self.verify, self._legacy, self._ca_files = verify, legacy, ca_files
+        self.verify, self.legacy, self._ca_files = verify, legacy, ca_files
         self._sessions: dict[tuple[str, int], ssl.SSLSession] = {}
         self.handshakes = self.resumed = 0
 
@@ -36,10 +46,11 @@ class TlsConfig:
             context.load_default_certs()
             for file in self._ca_files:
                 context.load_verify_locations(file)
+                context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an intermediate needs no root
         else:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
-        if self._legacy:
+        if self.legacy:
             context.options |= _LEGACY_SERVER_CONNECT
             context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
             context.set_ciphers("DEFAULT:@SECLEVEL=0")
@@ -55,12 +66,23 @@ class TlsConfig:
 
 
 class Tls:
-    __slots__ = ("_config", "_incoming", "_peer", "_ssl", "ended", "outgoing")
+    __slots__ = (
+        "_config",
+        "_has_read",
+        "_in_record",
+        "_incoming",
+        "_peer",
+        "_ssl",
+        "ended",
+        "failure",
+        "outgoing",
+    )
 
     def __init__(self, config: TlsConfig, host: str, port: int) -> None:
         self._config, self._peer = config, (host, port)
         self._incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        self.ended = False
+        self.ended = self._has_read = self._in_record = False
+        self.failure: Failure | None = None  # why it ended, unless the peer closed it properly
         try:
             # The ssl module checks an IP literal against the certificate, but sends no SNI for it.
             self._ssl = config.context.wrap_bio(
@@ -76,20 +98,31 @@ class Tls:
             self._ssl.do_handshake()
         except ssl.SSLWantReadError:
             return False
-        except ssl.SSLCertVerificationError as error:
-            unknown = error.verify_code in _UNKNOWN_ISSUER_CODES
-            raise Failure("tlsUnknownIssuer" if unknown else "tlsError", error.verify_message) from None
         except ssl.SSLError as error:
-            raise _failure(error) from None
+            raise self._handshake_failure(error) from None
         self._config.handshakes += 1
         self._config.resumed += self._ssl.session_reused
         return True
+
+    def _handshake_failure(self, error: ssl.SSLError) -> Failure:
+        reason, detail = getattr(error, "reason", None), _describe(error)
+        outdated = reason in _LEGACY_REASONS
+        if isinstance(error, ssl.SSLCertVerificationError):
+            if error.verify_code in _UNKNOWN_ISSUER_CODES:
+                return Failure("tlsUnknownIssuer", error.verify_message)
+            outdated, detail = error.verify_code in _WEAK_CERTIFICATE_CODES, error.verify_message
+        elif reason in _NO_CIPHER_REASONS and not self._ssl.cipher():
+            outdated, detail = (
+                True,
+                "the server takes none of our ciphers, or has no certificate for this name",
+            )
+        return Failure("tlsLegacy" if outdated and not self._config.legacy else "tlsError", detail)
 
     def encrypt(self, data: bytes) -> bytes:
         try:
             self._ssl.write(data)
         except ssl.SSLError as error:
-            raise _failure(error) from None
+            raise Failure("tlsError", _describe(error)) from None
         return self.outgoing.read()
 
     def decrypt(self, data: bytes) -> bytes:
@@ -103,17 +136,21 @@ class Tls:
                     self.ended = True
                     break
                 records.append(record)
+                self._has_read, self._in_record = True, False
         except ssl.SSLWantReadError:
-            pass
-        except ssl.SSLError:
-            self.ended = True  # HTTP framing decides whether what came before is whole
+            self._in_record = self._has_read  # before any data, what was read is a session ticket
+        except ssl.SSLError as error:
+            self.ended, self.failure = True, Failure("earlyStop", f"TLS broke off: {_describe(error)}")
         return b"".join(records)
 
+    def failure_at_close(self) -> Failure | None:
+        """Many servers close with no close_notify, so only a close within a record shows a loss."""
+        return Failure("earlyStop", "closed within a TLS record") if self._in_record else None
+
     def keep_session(self) -> None:
-        if session := self._ssl.session:
+        if RESUMES_SESSIONS and (session := self._ssl.session):
             self._config.keep_session(self._peer, session)
 
 
-def _failure(error: ssl.SSLError) -> Failure:
-    reason = getattr(error, "reason", None) or "handshake failed"
-    return Failure("tlsLegacy" if reason in _LEGACY_REASONS else "tlsError", reason.lower().replace("_", " "))
+def _describe(error: ssl.SSLError) -> str:
+    return (getattr(error, "reason", None) or "protocol error").lower().replace("_", " ")
