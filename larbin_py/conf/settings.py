@@ -209,7 +209,9 @@ class Network:
     tls_verify = flag(
         "tlsVerify", True, "Verify certificates. With `no`, HTTPS pages are marked as unverified."
     )
-    tls_legacy = flag("tlsLegacy", False, "Accept TLS 1.0 and 1.1, small keys and legacy renegotiation.")
+    tls_legacy = flag(
+        "tlsLegacy", False, "Accept TLS 1.0 and 1.1, outdated ciphers, small keys and legacy renegotiation."
+    )
     cluster = single(
         "cluster",
         "URL",

@@ -19,6 +19,7 @@ from larbin_py.web.dates import retry_after
 from larbin_py.web.urls import origin_of
 
 OVERLOADED = (429, 503)
+_NO_ROBOTS = ("robotsUnreachable", "challenge")
 GIVEN_UP_SECONDS = 300  # for this long, further URLs of an origin end with no new try
 STALE_ROBOTS_SECONDS = 3600
 MAX_RETRY_AFTER = 86400
@@ -91,11 +92,11 @@ def origin_failed(g: Global, site: Site, entry: Entry, failure: Failure, *, fina
 
 def errand_failed(g: Global, errand: Errand, failure: Failure, *, final: bool = False) -> None:
     owner, origin = errand.owner, errand.origin
-    if errand.chain and failure.outcome != "robotsUnreachable":
+    if errand.chain and failure.outcome not in _NO_ROBOTS:
         failure = Failure(
             "robotsUnreachable", f"robots.txt redirects to {errand.target[:200]}: {failure.detail}"
         )
-    if origin.robots and failure.outcome == "robotsUnreachable":  # RFC 9309 lets the last copy stand
+    if origin.robots and failure.outcome in _NO_ROBOTS:  # RFC 9309 lets the last copy stand
         origin.robots_expire = g.poller.now + STALE_ROBOTS_SECONDS
     else:
         _strike(g, owner, origin, failure, final=final)
@@ -154,10 +155,10 @@ def in_trouble(g: Global, site: Site, origin: Origin, entry: Entry) -> bool:
     return True
 
 
-def adjust_pace(g: Global, site: Site, reply: Reply, latency: float) -> None:
+def adjust_pace(g: Global, site: Site, reply: Reply, latency: float, *, challenged: bool) -> None:
     """Slow down for a host that says it is overloaded, or shows it. Only a good reply speeds it up."""
     settings, now = g.settings, g.poller.now
-    if reply.status in OVERLOADED:
+    if challenged or reply.status in OVERLOADED:
         if site.penalty_raised + site.penalty <= now:  # once for all that were in flight together
             site.penalty = min(
                 max(2 * site.penalty, 2 * site.base_wait, settings.retry_wait / 2),
@@ -178,8 +179,10 @@ def adjust_pace(g: Global, site: Site, reply: Reply, latency: float) -> None:
             site.hold_until = max(site.hold_until, now + min(wait, MAX_RETRY_AFTER))
 
 
-def overloaded(g: Global, site: Site, origin: Origin, entry: Entry, reply: Reply) -> bool:
-    """Note a 429 or 503. Returns whether the URL may be tried again."""
+def overloaded(
+    g: Global, site: Site, origin: Origin, entry: Entry, reply: Reply, *, challenged: bool
+) -> bool:
+    """Note a 429, a 503 or a challenge. Returns whether the URL may be tried again."""
     wait = retry_after(reply.header(b"retry-after"), reply.header(b"date"), g.poller.now)
     if g.settings.exit_at_end and wait > g.settings.max_crawl_delay:
         _strike(
@@ -188,6 +191,7 @@ def overloaded(g: Global, site: Site, origin: Origin, entry: Entry, reply: Reply
         return False
     origin.refusals += not entry.attempts
     if origin.refusals >= MAX_REFUSALS:
-        detail = f"it answered {reply.status} to {origin.refusals} URLs in a row"
-        _strike(g, site, origin, Failure("hostParked", detail), final=False)
+        answer = "a challenge" if challenged else reply.status
+        detail = f"it answered {answer} to {origin.refusals} URLs in a row"
+        _strike(g, site, origin, Failure("challenge" if challenged else "hostParked", detail), final=False)
     return True

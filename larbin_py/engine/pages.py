@@ -26,6 +26,7 @@ _CUT_SHORT = {
     "length": "cut off at maxPageSize",
     "time": "too slow for minSpeed or fetchTimeout",
     "disconnect": "the connection ended within the body",
+    "unspecified": "its compression is cut short or corrupt",
 }
 
 
@@ -44,13 +45,16 @@ def take_reply(g: Global, site: Site, origin: Origin, result: Result, connection
     entry, reply = result.entry, result.reply
     assert reply
     status, passing = reply.status, False
-    if status in failures.OVERLOADED:
-        passing = failures.overloaded(g, site, origin, entry, reply)
+    challenged = result.outcome == "challenge"
+    if challenged or status in failures.OVERLOADED:
+        passing = failures.overloaded(g, site, origin, entry, reply, challenged=challenged)
     elif origin.trouble or origin.refusals:
         origin.refusals = 0
         failures.origin_works(g, site, origin)
 
-    if not g.job.reads_pages and g.job.retries(entry, reply):
+    if challenged:
+        pass  # its status says nothing about the page
+    elif not g.job.reads_pages and g.job.retries(entry, reply):
         result.outcome, result.detail, passing = "truncated", "the transfer could not be resumed", True
     elif status >= 400:
         result.outcome = "proxyError" if status == 407 else "err50X" if status >= 500 else "err40X"
@@ -59,6 +63,9 @@ def take_reply(g: Global, site: Site, origin: Origin, result: Result, connection
         result.outcome = "err30X"
     elif not result.wanted:
         result.outcome, result.detail = "badType", reply.media_type[:100]
+    elif b"content-encoding" in reply.headers and reply.truncated in ("", "disconnect"):
+        g.store.pages_in.waiting.append(_unpack_first(g, site, result, reply))
+        return
     elif reply.truncated:
         result.outcome, result.detail = "truncated", _CUT_SHORT[reply.truncated]
         timed_out = 0 < g.settings.fetch_timeout <= g.poller.now - connection.started
@@ -77,13 +84,27 @@ def take_reply(g: Global, site: Site, origin: Origin, result: Result, connection
     (_retry_or_finish if passing else _finish)(g, site, result)
 
 
-def _retry_or_finish(g: Global, site: Site, result: Result) -> None:
+def _unpack_first(g: Global, site: Site, result: Result, reply: Reply) -> Work:
+    """Only its coding can tell whether a compressed body is whole."""
+    yield from reply.check_coding(g.settings.max_decoded_size)
+    if reply.truncated:
+        result.outcome, result.detail = "truncated", _CUT_SHORT[reply.truncated]
+        if _retry(g, site, result):
+            g.store.politeness.schedule(site)
+            return
+    yield from _steps(g, site, result)
+
+
+def _retry(g: Global, site: Site, result: Result) -> bool:
     assert result.reply
-    if failures.retry(
-        g, site, result.entry, Failure(result.outcome, result.detail or f"{result.reply.status}")
-    ):
+    failure = Failure(result.outcome, result.detail or f"{result.reply.status}")
+    if put_off := failures.retry(g, site, result.entry, failure):
         result.reply.discard()
-    else:
+    return put_off
+
+
+def _retry_or_finish(g: Global, site: Site, result: Result) -> None:
+    if not _retry(g, site, result):
         _finish(g, site, result)
 
 
@@ -95,7 +116,7 @@ def _finish(g: Global, site: Site, result: Result) -> None:
 def _steps(g: Global, site: Site, result: Result) -> Work:
     reply = result.reply
     assert reply
-    if not g.job.reads_pages:
+    if result.wanted and not g.job.reads_pages:
         yield from g.job.read_page(g, result)
     elif result.wanted:
         body = reply.body
@@ -117,7 +138,7 @@ def _steps(g: Global, site: Site, result: Result) -> Work:
         if work := output.prepare(result):
             yield from work
     # No yield from here on: the redirect, the outputs and the end belong to one checkpoint.
-    if reply.status in REDIRECTS:
+    if reply.status in REDIRECTS and result.outcome != "challenge":
         plan_redirect(g, site, result, reply)
     conclude(g, site, result)
     g.store.politeness.schedule(site)

@@ -25,10 +25,13 @@ def ask_for_robots(site: Site, origin: Origin) -> Errand:
     return errand
 
 
-def take_robots(g: Global, site: Site, errand: Errand, reply: Reply) -> None:
-    status, text = reply.status, ""
+def take_robots(g: Global, site: Site, errand: Errand, reply: Reply, challenge: str) -> None:
+    status = reply.status
+    text = _text_of(reply) if status < 300 else ""  # first, as unpacking it may show that it is cut
     cut_short = status < 300 and reply.truncated not in ("", "length")
-    if status >= 500 or status == 429 or cut_short:
+    if challenge:
+        failures.errand_failed(g, errand, Failure("challenge", f"at robots.txt, {challenge}"))
+    elif status >= 500 or status == 429 or cut_short:
         detail = "robots.txt was cut short" if cut_short else f"robots.txt answered {status}"
         failures.errand_failed(g, errand, Failure("robotsUnreachable", detail))
     elif 300 <= status < 400 and len(errand.chain) < MAX_REDIRECTS and (target := _redirect(errand, reply)):
@@ -37,8 +40,6 @@ def take_robots(g: Global, site: Site, errand: Errand, reply: Reply) -> None:
         next_site.errands.append(errand)
         g.store.politeness.schedule(next_site)
     else:
-        if status < 300:
-            text = _text_of(reply)
         _adopt(g, errand.owner, errand.origin, text)
         last = origin_of(errand.target)
         if site is errand.owner and last != errand.origin.name and errand.target == f"{last}/robots.txt":

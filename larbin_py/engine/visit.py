@@ -13,6 +13,7 @@ from larbin_py.net.dialer import Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.result import Result
+from larbin_py.web.challenges import challenge_in
 from larbin_py.web.cookies import Jar
 from larbin_py.web.robots import MAX_ROBOTS_SIZE
 
@@ -24,6 +25,7 @@ MAX_UNWANTED_BODY = 32_768
 
 class Visit:
     wanted = True
+    challenge = ""  # the header that marks the reply as a firewall's
 
     def __init__(self, g: Global, site: Site, origin: Origin, entry: Entry, address: str) -> None:
         """`address` is the one whose socket the site has claimed, or "" through a proxy."""
@@ -60,7 +62,9 @@ class Visit:
             self._not_connected(endpoint, failure)
 
     def on_head(self, reply: Reply) -> None:
-        if not self.is_page:
+        if challenge := challenge_in(reply.headers):
+            self.challenge, self.wanted, reply.limit = challenge, False, MAX_UNWANTED_BODY
+        elif not self.is_page:
             reply.limit = MAX_ROBOTS_SIZE + 1
         elif not 200 <= reply.status < 300:
             reply.limit = min(reply.limit or MAX_ERROR_BODY, MAX_ERROR_BODY)
@@ -83,11 +87,13 @@ class Visit:
             site.jar = site.jar or Jar()
             if site.jar.receive(entry.target, reply.every(b"set-cookie"), g.poller.now):
                 entry.cookies_changed = True
-        failures.adjust_pace(g, site, reply, connection.latency)
+        failures.adjust_pace(g, site, reply, connection.latency, challenged=bool(self.challenge))
         if isinstance(entry, Errand):
-            robots.take_robots(g, site, entry, reply)
+            robots.take_robots(g, site, entry, reply, self.challenge)
         else:
-            result = Result(entry, "success", "", g.poller.now, reply)
+            result = Result(
+                entry, "challenge" if self.challenge else "success", self.challenge, g.poller.now, reply
+            )
             result.request = without_secrets(self.request, self._secrets) if self._secrets else self.request
             result.address, result.wanted = self.address, self.wanted
             if not g.dialer.tls.verify:

@@ -1,6 +1,7 @@
-"""Undoes content codings a bounded piece at a time, as leniently as browsers do."""
+"""Undoes content codings a bounded piece at a time. A false label is forgiven, and damage is not."""
 
 import itertools
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import cast
@@ -11,6 +12,7 @@ ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 PIECE_SIZE = 256 * 1024
 MAX_LAYERS = 4
 _GZIP_MAGIC, _ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # the second kind is skippable
 
 
 _InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls the class an instance
@@ -20,8 +22,12 @@ class DecodedTooBig(Exception):
     pass
 
 
+class DamagedCoding(Exception):
+    """The stream is cut short or corrupt."""
+
+
 def decode(pieces: Iterable[bytes], content_encoding: bytes, limit: int = 0) -> Iterator[bytes]:
-    """Yield what can be decoded; a damaged stream just ends. Pieces may be empty.
+    """Yield what can be decoded, and then raise DamagedCoding if that is not all. Pieces may be empty.
 
     Raises DecodedTooBig after yielding `limit` bytes of a compressed body.
     """
@@ -30,6 +36,10 @@ def decode(pieces: Iterable[bytes], content_encoding: bytes, limit: int = 0) -> 
         if decoder := _DECODERS.get(name.strip()):
             stream = decoder(stream)
     return _limited(stream, limit) if limit and stream is not plain else stream
+
+
+def is_packed(content_encoding: bytes) -> bool:
+    return any(name.strip() in _DECODERS for name in content_encoding.lower().split(b","))
 
 
 def decode_at_once(body: bytes, content_encoding: bytes, limit: int) -> bytes | None:
@@ -60,15 +70,22 @@ def _start(pieces: Iterator[bytes], data: bytes = b"") -> bytes:
     return data
 
 
+def _refuse_cut_magic(data: bytes, magic: bytes) -> None:
+    if 0 < len(data) < len(magic) and magic.startswith(data):
+        raise DamagedCoding
+
+
 def _gzip(pieces: Iterator[bytes]) -> Iterator[bytes]:
     data = _start(pieces)
+    _refuse_cut_magic(data, _GZIP_MAGIC)
     if not data.startswith(_GZIP_MAGIC):  # a false label
         yield data
         yield from pieces
     while data.startswith(_GZIP_MAGIC):  # every member, and none of the junk after the last
         inflater = isal_zlib.decompressobj(31)
         yield from _inflate(inflater, data, pieces)
-        data = _start(pieces, inflater.unused_data) if inflater.eof else b""
+        data = _start(pieces, inflater.unused_data)
+        _refuse_cut_magic(data, _GZIP_MAGIC)
 
 
 def _deflate(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -90,8 +107,9 @@ def _inflate(inflater: "isal_zlib.Decompress", first: bytes, pieces: Iterator[by
                         break
             if inflater.eof:
                 return
-    except _InflateError:
-        return
+    except _InflateError as error:
+        raise DamagedCoding from error
+    raise DamagedCoding
 
 
 def _brotli(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -106,9 +124,12 @@ def _brotli(pieces: Iterator[bytes]) -> Iterator[bytes]:
                     if unpacker.is_finished():
                         return
                     piece = b""
+                if unpacker.is_finished():
+                    return
                 yield b""
-        except brotli.error:
-            return
+        except brotli.error as error:
+            raise DamagedCoding from error
+        raise DamagedCoding
 
     data = _start(pieces)
     return _or_as_is(unpack(data), data, pieces)
@@ -117,10 +138,13 @@ def _brotli(pieces: Iterator[bytes]) -> Iterator[bytes]:
 def _or_as_is(decoded: Iterator[bytes], first: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
     """These formats have no magic number: markup that decodes to nothing had a false label."""
     size = 0
-    for piece in decoded:
-        size += len(piece)
-        yield piece
-    if not size and first.lstrip().startswith(b"<"):
+    try:
+        for piece in decoded:
+            size += len(piece)
+            yield piece
+    except DamagedCoding:
+        if size or (first and not first.lstrip().startswith(b"<")):
+            raise
         yield first
         yield from rest
 
@@ -132,21 +156,23 @@ def _zstd(pieces: Iterator[bytes]) -> Iterator[bytes]:
         from backports import zstd
 
     data = _start(pieces)
-    if not data.startswith(_ZSTD_MAGIC):
+    _refuse_cut_magic(data, _ZSTD_MAGIC)
+    if not _ZSTD_FRAME.match(data):
         yield data
         yield from pieces
-    while data.startswith(_ZSTD_MAGIC):
+    while _ZSTD_FRAME.match(data):
         # RFC 9659 holds the window to 8 MiB.
         unpacker = zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 23})
         try:
             yield unpacker.decompress(data, PIECE_SIZE)
             while not unpacker.eof:
                 if (piece := next(pieces, None) if unpacker.needs_input else b"") is None:
-                    return
+                    raise DamagedCoding
                 yield unpacker.decompress(piece, PIECE_SIZE)
-        except zstd.ZstdError:
-            return
+        except zstd.ZstdError as error:
+            raise DamagedCoding from error
         data = _start(pieces, unpacker.unused_data)
+        _refuse_cut_magic(data, _ZSTD_MAGIC)
 
 
 _DECODERS: dict[bytes, Callable[[Iterator[bytes]], Iterator[bytes]]] = {

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from larbin_py.net.body import Body
-from larbin_py.net.codings import decode, decode_at_once
+from larbin_py.net.codings import DamagedCoding, DecodedTooBig, decode, decode_at_once, is_packed
+
+_MAX_KEPT = 1_000_000  # a body that unpacks to more is unpacked again for each reader
 
 
 @lru_cache(maxsize=256)
@@ -14,6 +16,7 @@ def _media_type(content_type: bytes) -> str:
 
 class Reply:
     __slots__ = (
+        "_plain",
         "body",
         "chunks",
         "fields",
@@ -37,7 +40,8 @@ class Reply:
         self.body = body  # with no chunk framing, but still in its content coding
         self.chunks: Body | None = None  # the body with its framing, if it was chunked
         self.limit = limit  # where to cut the body off; 0 is nowhere
-        self.truncated = ""  # or why, in WARC's words: "length", "time" or "disconnect"
+        self.truncated = ""  # or why, in WARC's words: "length", "time", "disconnect" or "unspecified"
+        self._plain: bytes | None = None
         self.repaired = False
 
     def every(self, name: bytes) -> list[bytes]:
@@ -56,10 +60,51 @@ class Reply:
         return b",".join(self.every(b"content-encoding"))
 
     def decoded(self, limit: int = 0) -> Iterator[bytes]:
-        coding = self.content_encoding
-        if not self.body.file and (plain := decode_at_once(self.body.whole(), coding, limit)) is not None:
-            return iter((plain,))
-        return decode(self.body.pieces(), coding, limit)
+        """As much of the body as can be unpacked. Reading it to its end brings `truncated` up to date."""
+        plain = self._plain
+        if plain is None or 0 < limit < len(plain):
+            plain = self._at_once(limit)
+        return self._unpack(limit) if plain is None else iter((plain,))
+
+    def check_coding(self, limit: int) -> Iterator[None]:
+        """Bring `truncated` up to date, in slices. A page of usual size is kept for `decoded`."""
+        self._plain = self._at_once(limit)
+        if self._plain is not None:
+            return
+        kept, size = [], 0
+        try:
+            for piece in self._unpack(limit):
+                size += len(piece) or 10_000  # input that unpacks to nothing takes time too
+                if size <= _MAX_KEPT:
+                    kept.append(piece)
+                else:
+                    yield
+        except DecodedTooBig:
+            return  # each reader meets the limit for itself
+        if size <= _MAX_KEPT:
+            self._plain = b"".join(kept)
+
+    def _at_once(self, limit: int) -> bytes | None:
+        if self.body.file or self.truncated:
+            return None
+        return decode_at_once(self.body.whole(), self.content_encoding, limit)
+
+    def _unpack(self, limit: int) -> Iterator[bytes]:
+        size = 0
+        try:
+            for piece in decode(self.body.pieces(), self.content_encoding, limit):
+                size += len(piece)
+                yield piece
+        except DamagedCoding:
+            self.truncated = self.truncated or "unspecified"
+            return
+        if self.truncated == "disconnect" and self.header(b"content-length") == str(size) and not self.chunks:
+            self.truncated = ""  # the server gave the unpacked size as its length
+        elif not self.body.size and self._ends_with_connection() and is_packed(self.content_encoding):
+            self.truncated = self.truncated or "disconnect"  # even an empty page packs to some bytes
+
+    def _ends_with_connection(self) -> bool:
+        return not (b"content-length" in self.headers or self.chunks or self.status in (204, 205, 304))
 
     def discard(self) -> None:
         self.body.discard()

@@ -83,8 +83,6 @@ SHOWN = {
     "gzip transfer": OK + b"Transfer-Encoding: gzip\r\n\r\n" + gzip.compress(HI),
     "gzip": coded(b"gzip", gzip.compress(HI)),
     "gzip members and junk": coded(b"GZIP", gzip.compress(HI[:9]) + gzip.compress(HI[9:]) + b"<!-- 3ms -->"),
-    "gzip with a wrong checksum": coded(b"gzip", gzip.compress(HI)[:-8] + bytes(8)),
-    "gzip with no trailer": coded(b"gzip", gzip.compress(HI)[:-8]),
     "gzip twice": coded(b"gzip, gzip", gzip.compress(gzip.compress(HI))),
     "false gzip": coded(b"gzip", HI),
     "zlib": coded(b"deflate", zlib.compress(HI)),
