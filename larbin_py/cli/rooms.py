@@ -84,8 +84,8 @@ def _collect(call: "Call", *, scratch: bool) -> None:
     import logging
 
     from larbin_py.cli.running import running
-    from larbin_py.jobs.rooms.database import FILE_NAME
-    from larbin_py.jobs.rooms.job import Rooms
+    from larbin_py.jobs.rooms import Rooms
+    from larbin_py.rooms.database import FILE_NAME
     from larbin_py.text import count_of
 
     log, settings = logging.getLogger(__name__), call.settings()
@@ -101,8 +101,8 @@ def _export(
 ) -> None:
     import sys
 
-    from larbin_py.jobs.rooms import database, export
-    from larbin_py.jobs.rooms.room_files import read_rooms
+    from larbin_py.rooms import database, export
+    from larbin_py.rooms.room_files import read_rooms
     from larbin_py.text import printable
 
     settings = call.settings()

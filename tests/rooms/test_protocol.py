@@ -7,13 +7,13 @@ import random
 
 import pytest
 
-from larbin_py.jobs.rooms import database, export
-from larbin_py.jobs.rooms.bilibili.chat import Chat, greeting
-from larbin_py.jobs.rooms.bilibili.signing import mixed_key, signed_query
-from larbin_py.jobs.rooms.pacing import retry_wait
-from larbin_py.jobs.rooms.recorder import Recorder
-from larbin_py.jobs.rooms.terms import Comment, Count, Details, Event, Garbage, Signal
 from larbin_py.net.poller import Poller
+from larbin_py.rooms import database, export
+from larbin_py.rooms.bilibili.chat import Chat, greeting
+from larbin_py.rooms.bilibili.signing import mixed_key, signed_query
+from larbin_py.rooms.pacing import retry_wait
+from larbin_py.rooms.recorder import Recorder
+from larbin_py.rooms.terms import Comment, Count, Details, Event, Garbage, Signal
 from tests.rooms.wire import batch, comment, packet, viewers
 
 AUTH = bytes.fromhex(

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from larbin_py.errors import UsageError
-from larbin_py.jobs.rooms.room_files import read_rooms
+from larbin_py.rooms.room_files import read_rooms
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from larbin_py.jobs.rooms import recorder
+from larbin_py.rooms import recorder
 from tests.rooms.wire import batch, comment, packet, viewers
 from tests.support.larbin import wait_for
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from larbin_py.conf.settings import Settings
 from larbin_py.errors import UsageError
-from larbin_py.jobs.rooms.room_files import read_rooms
+from larbin_py.rooms.room_files import read_rooms
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from larbin_py.conf.settings import Settings
-from larbin_py.jobs.rooms.bilibili.api import Api
-from larbin_py.jobs.rooms.caller import Caller, Order
-from larbin_py.jobs.rooms.link import Link
-from larbin_py.jobs.rooms.pacing import Gate, Pacer, retry_wait
-from larbin_py.jobs.rooms.recorder import Recorder
-from larbin_py.jobs.rooms.routes import Routes
-from larbin_py.jobs.rooms.terms import (
+from larbin_py.net.poller import Poller, Timer
+from larbin_py.rooms.bilibili.api import Api
+from larbin_py.rooms.caller import Caller, Order
+from larbin_py.rooms.link import Link
+from larbin_py.rooms.pacing import Gate, Pacer, retry_wait
+from larbin_py.rooms.recorder import Recorder
+from larbin_py.rooms.routes import Routes
+from larbin_py.rooms.terms import (
     VIEWERS,
     Admission,
     Comment,
@@ -28,7 +29,6 @@ from larbin_py.jobs.rooms.terms import (
     Trouble,
     TurnedAway,
 )
-from larbin_py.net.poller import Poller, Timer
 from larbin_py.text import show_duration
 
 log = logging.getLogger(__name__)

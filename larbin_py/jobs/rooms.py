@@ -7,15 +7,15 @@ from larbin_py.conf.settings import Settings
 from larbin_py.engine.core import Global
 from larbin_py.engine.cron import every
 from larbin_py.engine.job import Job
-from larbin_py.jobs.rooms.bilibili.api import Api
-from larbin_py.jobs.rooms.caller import Caller
-from larbin_py.jobs.rooms.database import FILE_NAME
-from larbin_py.jobs.rooms.named import NamedRooms
-from larbin_py.jobs.rooms.pacing import Gate, Pacer
-from larbin_py.jobs.rooms.recorder import Recorder
-from larbin_py.jobs.rooms.room import Shared
-from larbin_py.jobs.rooms.roster import Roster
-from larbin_py.jobs.rooms.routes import Routes
+from larbin_py.rooms.bilibili.api import Api
+from larbin_py.rooms.caller import Caller
+from larbin_py.rooms.database import FILE_NAME
+from larbin_py.rooms.named import NamedRooms
+from larbin_py.rooms.pacing import Gate, Pacer
+from larbin_py.rooms.recorder import Recorder
+from larbin_py.rooms.room import Shared
+from larbin_py.rooms.roster import Roster
+from larbin_py.rooms.routes import Routes
 from larbin_py.text import count_of
 from larbin_py.web.urls import host_of
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import brotli
 
-from larbin_py.jobs.rooms.terms import Garbage
+from larbin_py.rooms.terms import Garbage
 
 HEARTBEAT, HEARTBEAT_REPLY, MESSAGE, AUTH, AUTH_REPLY = 2, 3, 5, 7, 8
 BATCH = -1  # not the service's: marks where a batch was unpacked, so that a reader can take a break

@@ -4,11 +4,11 @@ import logging
 from collections import deque
 from typing import Any
 
-from larbin_py.jobs.rooms.caller import Order
-from larbin_py.jobs.rooms.pacing import retry_wait
-from larbin_py.jobs.rooms.room import Room, Shared
-from larbin_py.jobs.rooms.terms import Details, Trouble
 from larbin_py.net.poller import Timer
+from larbin_py.rooms.caller import Order
+from larbin_py.rooms.pacing import retry_wait
+from larbin_py.rooms.room import Room, Shared
+from larbin_py.rooms.terms import Details, Trouble
 from larbin_py.text import count_of
 
 log = logging.getLogger(__name__)

@@ -6,15 +6,15 @@ from functools import partial
 from typing import Protocol
 
 from larbin_py.conf.settings import Settings
-from larbin_py.jobs.rooms.bilibili.chat import Chat
-from larbin_py.jobs.rooms.pacing import REFUSING_STATUSES
-from larbin_py.jobs.rooms.routes import Routes
-from larbin_py.jobs.rooms.terms import Garbage, Item, Refused, Signal, Ticket, Trouble, TurnedAway
 from larbin_py.net.dialer import Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.poller import SLICE_SECONDS, Poller
 from larbin_py.net.stream import Stream
 from larbin_py.net.websocket import Rejected, WebSocket
+from larbin_py.rooms.bilibili.chat import Chat
+from larbin_py.rooms.pacing import REFUSING_STATUSES
+from larbin_py.rooms.routes import Routes
+from larbin_py.rooms.terms import Garbage, Item, Refused, Signal, Ticket, Trouble, TurnedAway
 
 _RECHECK_SECONDS = 0.25
 

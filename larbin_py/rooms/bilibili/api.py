@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 
 from larbin_py.conf.settings import Settings
 from larbin_py.conf.values import address
-from larbin_py.jobs.rooms.bilibili.chat import greeting, titled
-from larbin_py.jobs.rooms.bilibili.fields import at, json_object, name, number, text
-from larbin_py.jobs.rooms.bilibili.signing import mixed_key, signed_query
-from larbin_py.jobs.rooms.terms import (
+from larbin_py.rooms.bilibili.chat import greeting, titled
+from larbin_py.rooms.bilibili.fields import at, json_object, name, number, text
+from larbin_py.rooms.bilibili.signing import mixed_key, signed_query
+from larbin_py.rooms.terms import (
     Admission,
     Details,
     Errand,

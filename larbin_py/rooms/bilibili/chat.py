@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from larbin_py.jobs.rooms.bilibili import packets, protobuf
-from larbin_py.jobs.rooms.bilibili.fields import at, json_object, name, number, text
-from larbin_py.jobs.rooms.terms import VIEWERS, Comment, Count, Details, Event, Item, Signal
+from larbin_py.rooms.bilibili import packets, protobuf
+from larbin_py.rooms.bilibili.fields import at, json_object, name, number, text
+from larbin_py.rooms.terms import VIEWERS, Comment, Count, Details, Event, Item, Signal
 
 _COMMENT_KINDS = {1: "sticker", 2: "voice"}
 _METRICS = {

@@ -8,9 +8,6 @@ from functools import partial
 from typing import Any
 
 from larbin_py.conf.settings import Settings
-from larbin_py.jobs.rooms.pacing import REFUSING_STATUSES, Gate, Pacer
-from larbin_py.jobs.rooms.routes import Routes
-from larbin_py.jobs.rooms.terms import Errand, Refused, Request, T, Trouble
 from larbin_py.net.body import Body
 from larbin_py.net.client import Connection, Pool
 from larbin_py.net.codings import ACCEPT_ENCODING, DecodedTooBig
@@ -18,6 +15,9 @@ from larbin_py.net.dialer import Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import encode_request
 from larbin_py.net.reply import Reply
+from larbin_py.rooms.pacing import REFUSING_STATUSES, Gate, Pacer
+from larbin_py.rooms.routes import Routes
+from larbin_py.rooms.terms import Errand, Refused, Request, T, Trouble
 from larbin_py.web.urls import host_of, origin_of, port_of, target_of
 
 _MAX_BODY = 2_000_000

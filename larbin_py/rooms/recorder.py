@@ -6,9 +6,9 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 from larbin_py.errors import LarbinError
-from larbin_py.jobs.rooms.database import open_for_writing
-from larbin_py.jobs.rooms.terms import Comment, Count, Details, Event
 from larbin_py.net.poller import SLICE_SECONDS, Poller
+from larbin_py.rooms.database import open_for_writing
+from larbin_py.rooms.terms import Comment, Count, Details, Event
 from larbin_py.text import count_of
 
 log = logging.getLogger(__name__)
