@@ -8,6 +8,7 @@ from typing import ParamSpec
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
+from larbin_py.engine.signed_in import SignedIn
 from larbin_py.engine.store import Store
 from larbin_py.inputs.feeder import Feeder
 from larbin_py.net.client import Pool
@@ -42,6 +43,7 @@ class Global:
         self.resolver_watch = ResolverWatch(poller, self.resolver)
         self.feeder = Feeder()
         self.store = Store(settings, rules, folder, poller, db)
+        self.signed_in = SignedIn(db)
         self.history = History(self.store.notes.get("history"))
 
         self.started = self.rules_since = poller.tick()

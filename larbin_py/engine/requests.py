@@ -1,6 +1,7 @@
 """The request for an entry, and the copy of it that may be stored."""
 
 from larbin_py.conf.settings import Settings
+from larbin_py.engine.signed_in import EVERY_SITE, is_credential, site_of
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.site import Origin
 from larbin_py.net.codings import ACCEPT_ENCODING
@@ -22,12 +23,16 @@ class Requests:
         if "@" in settings.contact:
             self._common.append((b"From", settings.contact.encode()))
         self._secrets: dict[str, Fields] = {}
+        self.sites_with_credentials: set[str] = set()
         for site, name, value in settings.headers:
+            if is_credential(name):
+                self.sites_with_credentials.add(site if site == EVERY_SITE else site_of(site))
             self._secrets.setdefault(site, []).append((name.encode(), value.encode()))
         for origin, credentials in settings.logins:
             self.add_login(origin, credentials)
 
     def add_login(self, origin: str, credentials: str) -> None:
+        self.sites_with_credentials.add(site_of(origin))
         fields = self._secrets.setdefault(origin, [])
         if not any(name.lower() == b"authorization" for name, _ in fields):
             fields.append((b"Authorization", basic(credentials)))

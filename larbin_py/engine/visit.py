@@ -6,6 +6,7 @@ from larbin_py.engine import failures, robots
 from larbin_py.engine.core import Global
 from larbin_py.engine.pages import is_wanted, take_reply
 from larbin_py.engine.requests import Fields, without_secrets
+from larbin_py.engine.signed_in import SET_COOKIE, strip_cookies, without_cookies
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.site import Errand, Origin, Site
 from larbin_py.net.client import WITHDRAWN, Connection
@@ -16,6 +17,7 @@ from larbin_py.outputs.result import Result
 from larbin_py.web.challenges import challenge_in
 from larbin_py.web.cookies import Jar
 from larbin_py.web.robots import MAX_ROBOTS_SIZE
+from larbin_py.web.urls import redirect_target
 
 NEXT_ADDRESS_SECONDS = 3.0  # the wait for a connection when there is another address to try
 MAX_ERROR_BODY = 1_000_000
@@ -87,6 +89,12 @@ class Visit:
             site.jar = site.jar or Jar()
             if site.jar.receive(entry.target, reply.every(b"set-cookie"), g.poller.now):
                 entry.cookies_changed = True
+        request = without_secrets(self.request, self._secrets) if self._secrets else self.request
+        if (g.rules.requests.sites_with_credentials or g.signed_in.sites) and self._is_signed_in(reply):
+            if not reply.headers.keys().isdisjoint(SET_COOKIE):
+                g.signed_in.remember(entry.target)
+                strip_cookies(reply)
+            request = without_cookies(request)
         failures.adjust_pace(g, site, reply, connection.latency, challenged=bool(self.challenge))
         if isinstance(entry, Errand):
             robots.take_robots(g, site, entry, reply, self.challenge)
@@ -94,12 +102,19 @@ class Visit:
             result = Result(
                 entry, "challenge" if self.challenge else "success", self.challenge, g.poller.now, reply
             )
-            result.request = without_secrets(self.request, self._secrets) if self._secrets else self.request
+            result.request = request
             result.address, result.wanted = self.address, self.wanted
             if not g.dialer.tls.verify:
                 result.unverified = connection.endpoint.secure
             take_reply(g, site, self.origin, result, connection)
         g.store.politeness.schedule(site)
+
+    def _is_signed_in(self, reply: Reply) -> bool:
+        entry = self.entry
+        urls = [*entry.chain, entry.target]
+        if onward := redirect_target(entry.target, reply.every(b"location")):
+            urls.append(onward)
+        return self.g.signed_in.covers(urls, self.g.rules.requests.sites_with_credentials)
 
     def on_failure(self, failure: Failure, connection: Connection) -> None:
         g, site = self.g, self.site
