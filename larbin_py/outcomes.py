@@ -23,6 +23,7 @@ Outcome = Literal[
     "truncated",
     "tooBig",
     "badType",
+    "badListing",
     "badUrl",
     "redirectLoop",
     "forbiddenRobots",
@@ -76,6 +77,10 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     ),
     "tooBig": ("The reply's head is past its limit.", "Raise `maxHeaderSize`."),
     "badType": ("The content type is not wanted.", "`anyType` takes every type."),
+    "badListing": (
+        "`mirror` could not take a folder's entries from its page.",
+        "Name the page that lists the files; for part of an S3 bucket, that is `BUCKET/?prefix=PATH/`.",
+    ),
     "badUrl": ("The input is not an http or https URL.", "Correct the line."),
     "redirectLoop": ("The redirects go in a circle, or past `maxRedirects`.", ""),
     "forbiddenRobots": (
@@ -124,6 +129,7 @@ RETRYABLE: frozenset[Outcome] = frozenset(
         "badResponse",
         "truncated",
         "tooBig",
+        "badListing",
         "redirectLoop",
         "robotsUnreachable",
         "hostParked",
