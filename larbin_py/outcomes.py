@@ -102,9 +102,15 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     "excluded": ("Left out by `include` or `exclude`.", ""),
     "forbiddenExtension": ("Its extension is in `forbiddenExtensions`.", ""),
     "forbiddenCGI": ("It has a query, and `getCGI` is off.", ""),
-    "trapLength": ("Longer than `maxUrlLength`.", ""),
-    "trapRepeat": ("Its path repeats itself more than `maxRepeats` times.", ""),
-    "trapQuery": ("One of an endless run of queries on one path; see `maxQueries`.", ""),
+    "trapLength": ("Longer than `maxUrlLength`.", "Raise it for a real page."),
+    "trapRepeat": (
+        "Its path repeats itself more than `maxRepeats` times.",
+        "Raise it for a real page.",
+    ),
+    "trapQuery": (
+        "Its path has had `maxQueries` queries, or a long chain of them that brings nothing new.",
+        "Raise `maxQueries` to go on, or `exclude` the path.",
+    ),
     "trapSession": ("A known URL but for a session id.", ""),
 }
 

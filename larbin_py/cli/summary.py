@@ -9,9 +9,11 @@ from larbin_py.cli.running import running
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.core import Global
 from larbin_py.engine.job import Job
+from larbin_py.frontier.ledger import keys_of
 from larbin_py.jobs.call import Call
+from larbin_py.jobs.cut_short import Cut, cuts
 from larbin_py.jobs.session import Session
-from larbin_py.outcomes import FINE, MEANINGS, Outcome
+from larbin_py.outcomes import FINE, MEANINGS, TRAPS, Outcome
 from larbin_py.text import count_of, show_duration, show_size
 
 _EXAMPLES = 5
@@ -39,8 +41,17 @@ def run_to_end(
         problems = {
             cast(Outcome, outcome): count for outcome, count in outcomes.most_common() if outcome not in fine
         }
-        lines = [line for outcome, count in problems.items() for line in _problem_lines(g, outcome, count)]
+        trapped = _cuts(g) if TRAPS & problems.keys() else []
+        lines = []
+        for outcome, count in problems.items():
+            if outcome in TRAPS - {"trapSession"}:
+                lines += _trap_lines(outcome, [cut for cut in trapped if cut.outcome == outcome])
+            else:
+                lines += _problem_lines(g, outcome, count)
         headline = _headline(g, g.store.counters.events["pages"] - pages_before)
+        # The other trap rules refuse single misshapen links, but this one ends a run of sound ones.
+        if incomplete := any(cut.outcome == "trapQuery" for cut in trapped):
+            lines.append("Incomplete, because a run of queries was cut short as a trap.")
         if session.was_finished and not first and not g.store.counters.last_end:
             headline = f"This crawl has already finished, with {count_of(outcomes['success'], 'page')}. "
             headline += "`larbin recrawl` checks them for changes; --scratch starts over."
@@ -49,7 +60,7 @@ def run_to_end(
     for line in ([] if quiet else [headline]) + lines:
         say(line, err=True)
     failed = bool(problems) if job.follows_every_redirect else not outcomes["success"]
-    return int(failed or not g.finished)
+    return int(failed or incomplete or not g.finished)
 
 
 def _headline(g: Global, pages: int) -> str:
@@ -65,6 +76,24 @@ def _headline(g: Global, pages: int) -> str:
     where = f", into {os.path.relpath(g.folder.path)}" if g.settings.output_mode != "none" else ""
     limit = f" Ended because {g.ending}." if g.finished and not g.store.frontier.settled() else ""
     return f"{what} ({show_size(g.meter.received)} in {show_duration(seconds)}){where}.{limit}"
+
+
+def _cuts(g: Global) -> list[Cut]:
+    def is_missing(link: str) -> bool:
+        return not g.rules.scope.left_out(link) and bool(g.store.known.missing(keys_of([link])))
+
+    return cuts(g.store.db, g.store.ledger.earlier_ids, is_missing)
+
+
+def _trap_lines(outcome: Outcome, places: list[Cut]) -> list[str]:
+    if not places:
+        return []
+    lines = [f"{sum(cut.links for cut in places):,} {outcome}: {' '.join(MEANINGS[outcome])}"]
+    for cut in places[:_EXAMPLES]:
+        lines.append(f"  {cut.link[:300]}" + (f" (on {cut.page[:300]})" if cut.page else ""))
+    if len(places) > _EXAMPLES:
+        lines.append(f"  and on {count_of(len(places) - _EXAMPLES, 'more path')}")
+    return lines
 
 
 def _problem_lines(g: Global, outcome: Outcome, count: int) -> list[str]:

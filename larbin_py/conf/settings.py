@@ -262,7 +262,7 @@ class Limits:
         "N",
         v.whole(1),
         100_000,
-        "Links with different queries on one path; a hundredth of this if each only leads to the next.",
+        "Links with different queries on one path; a hundredth of this for a chain with no new text.",
     )
 
 

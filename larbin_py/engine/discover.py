@@ -7,6 +7,7 @@ from typing import cast
 from larbin_py.chores import NEXT_STAGE, Work
 from larbin_py.engine.core import Global
 from larbin_py.engine.ending import report
+from larbin_py.frontier import query_traps
 from larbin_py.frontier.entry import FOUND_SITEMAP, PAGE, REQUISITE, ROBOTS, SITEMAP, Candidate, Entry
 from larbin_py.frontier.ledger import keys_of
 from larbin_py.net.codings import DecodedTooBig
@@ -39,12 +40,17 @@ def find_links(g: Global, result: Result, reply: Reply) -> Work:
     if is_sitemap(g, entry, reply) and (yield from _read_sitemap(g, result, decoded(g, result, reply))):
         return
     if media_type == "text/css" and settings.get_requisites:
-        css, pieces = b"", decoded(g, result, reply)
-        while len(css) < _MAX_STYLE_SIZE and (piece := next(pieces, None)) is not None:
-            css += piece
+        css = _start_of(decoded(g, result, reply), _MAX_STYLE_SIZE)
         yield from offer_hrefs(g, entry, entry.target, html.style_links(css), "utf-8", REQUISITE)
     elif _is_html(reply, media_type) and _leads_on(entry):
         yield from _read_page(g, result, reply)
+
+
+def _start_of(pieces: Iterator[bytes], size: int) -> bytes:
+    start = b""
+    while len(start) < size and (piece := next(pieces, None)) is not None:
+        start += piece
+    return start
 
 
 def _is_html(reply: Reply, media_type: str) -> bool:
@@ -87,6 +93,8 @@ def _read_page(g: Global, result: Result, reply: Reply) -> Work:
     if not whole or len(links.pages) > settings.max_links:
         result.detail = "only its first links were taken"
         del links.pages[settings.max_links :]
+    if (traps := g.rules.scope.query_traps).watches(entry.target, entry.hops):
+        traps.read(entry.target, _start_of(decoded(g, result, reply), query_traps.READ_SIZE))
     yield from offer_hrefs(g, entry, links.base, links.pages, encoding, PAGE)
     if links.requisites:
         yield from offer_hrefs(
@@ -147,6 +155,8 @@ def record_refusals(
             for output in store.outputs:
                 output.keep(result)
             report(g, result)
+            if refusal == "trapQuery" and g.job.name == "run":  # the other jobs say so when they end
+                g.warn_once(f"{url.partition('?')[0][:300]} is cut short as a trap; see maxQueries")
         else:
             store.counters.refused[refusal] += 1
 
