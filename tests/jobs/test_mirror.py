@@ -1,8 +1,6 @@
-import contextlib
 import gzip
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -11,12 +9,11 @@ from urllib.parse import quote, unquote
 
 import pytest
 
-from larbin_py.web import html, listings
-from larbin_py.web.urls import resolve
+from larbin_py.web import listings
 from tests.support.larbin import wait_for
+from tests.support.mirror import QUICK, accepts, tree
 from tests.support.web import CLOSE, free_port, in_turn, page, redirect, reply
 
-QUICK = ["-s", "retryWait 0.02"]
 NAMES = [
     "plain.txt",
     "a b/c&d.txt",
@@ -56,13 +53,6 @@ SERVERS = {
 }
 
 
-def tree(top):
-    files = (
-        path for path in top.rglob("*") if path.is_file() and path.relative_to(top).parts[0] != ".larbin"
-    )
-    return {str(path.relative_to(top)): path.read_bytes() for path in files}
-
-
 @pytest.fixture(params=SERVERS)
 def real_server(request, program):
     """The URL of a folder on a real server, and that folder."""
@@ -86,11 +76,6 @@ def real_server(request, program):
                 process.terminate()
 
 
-def accepts(port):
-    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-
-
 def test_real_servers(larbin, real_server):
     url, source = real_server
     copy = larbin.folder / "copy"
@@ -111,8 +96,12 @@ def test_real_servers(larbin, real_server):
 
 
 def names_in(markup, base):
-    links = html.Links(html.parse_whole(markup, None), base)
-    return [unquote(path) for path in listings.entries_beneath(base, resolve(links.base, links.pages))]
+    reading = listings.read_html(iter([markup]), None, base, 1000)
+    try:
+        while True:
+            next(reading)
+    except StopIteration as done:
+        return [unquote(path) for path in done.value.entries]
 
 
 def test_the_public_samples(shared_data):
@@ -218,12 +207,17 @@ def test_only_true_files_are_saved_and_as_they_are(larbin, web):
     assert {request.headers["accept-encoding"] for request in web.requests} == {"identity"}
 
 
-def ranged(content, tag, cut_at=None, honest=True):
+OLD = {"Last_Modified": "Wed, 01 Jan 2020 00:00:00 GMT", "Date": "Thu, 02 Jan 2020 00:00:00 GMT"}
+FRESH = OLD | {"Date": "Wed, 01 Jan 2020 00:00:01 GMT"}
+
+
+def ranged(content, tag, cut_at=None, honest=True, **headers):
     def answer(request):
-        resumes = "range" in request.headers and (request.headers["if-range"] == tag or not honest)
+        validators = (tag, headers.get("Last_Modified"))
+        resumes = "range" in request.headers and (request.headers["if-range"] in validators or not honest)
         start = int(request.headers["range"][6:-1]) if resumes else 0
         span = f"bytes {start}-{len(content) - 1}/{len(content)}" if resumes else None
-        whole = reply(content[start:], 206 if resumes else 200, ETag=tag, Content_Range=span)
+        whole = reply(content[start:], 206 if resumes else 200, ETag=tag, Content_Range=span, **headers)
         sent = len(whole) - len(content[start:]) + (cut_at or 0)
         return [whole[:sent], CLOSE] if cut_at and sent < len(whole) else whole
 
@@ -248,8 +242,22 @@ def ranged(content, tag, cut_at=None, honest=True):
         ),
         (ranged(b"AAAAAAAA", '"1"', 4), in_turn(reply(status=416), reply("BB")), b"BB", ["bytes=4-", None]),
         (ranged(b"AAAAAAAA", 'W/"1"', 4), ranged(b"BBBBBBBB", 'W/"1"'), b"BBBBBBBB", [None]),
+        (ranged(b"AAAA", 'W/"1"', 2, **OLD), ranged(b"BBBB", 'W/"2"', **OLD), b"BBBB", [None]),
+        (ranged(b"AAAA", None, 2, **FRESH), ranged(b"BBBB", None, **FRESH), b"BBBB", [None]),
+        (ranged(b"ABCD", None, 2, **OLD), ranged(b"ABCD", None, **OLD), b"ABCD", ["bytes=2-"]),
+        (ranged(b"AAAA", '"1"', 2), ranged(b"BBBB", None, honest=False), b"BBBB", ["bytes=2-", None]),
     ],
-    ids=["cut again and again", "changed", "If-Range ignored", "shrunk", "weak validator"],
+    ids=[
+        "cut again and again",
+        "changed",
+        "If-Range ignored",
+        "shrunk",
+        "weak validator",
+        "weak validator and a date",
+        "a date that is too recent",
+        "a settled date",
+        "a part with no validator",
+    ],
 )
 def test_a_cut_transfer_resumes_and_is_never_spliced(larbin, web, first, then, content, ranges):
     web.routes = {"/": page("f"), "/f": in_turn(first, then)}

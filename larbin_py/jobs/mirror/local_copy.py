@@ -1,5 +1,7 @@
 """The files on disk. One gets its name only when it is whole, and replaces only what we wrote."""
 
+import contextlib
+import errno
 import os
 import stat
 from collections.abc import Generator
@@ -13,7 +15,7 @@ from larbin_py.net.reply import Reply
 from larbin_py.outputs.result import Output, Result, decode_into
 from larbin_py.state.folder import MIRROR_STATE, CrawlFolder
 from larbin_py.state.journal import Journal
-from larbin_py.state.placing import placed_at
+from larbin_py.state.placing import NAME_ERRORS, make_folders, placed_at
 from larbin_py.web.dates import http_date
 from larbin_py.web.file_names import decoded_path
 
@@ -36,8 +38,17 @@ class LocalCopy(Output):
         try:
             found = os.lstat(f"{self._top}/{name}")
             return placed_at(self._top / name).lstat() if stat.S_ISDIR(found.st_mode) else found
-        except (FileNotFoundError, NotADirectoryError):
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, *NAME_ERRORS):
+                raise
             return None
+
+    def make_folder(self, name: str) -> None:
+        try:
+            make_folders(self._top, name, set())
+        except OSError as error:
+            if error.errno not in NAME_ERRORS:  # its files will get other names, with a warning
+                raise
 
     def record_of(self, entry: Entry, name: str) -> Capture | None:
         """What we noted about the file, if it is there and as we left it."""
@@ -49,17 +60,25 @@ class LocalCopy(Output):
             return record if (found.st_size, found.st_mtime) == (record.size, record.time) else None
         return None
 
-    def stage(self, result: Result, reply: Reply, name: str, max_decoded: int) -> Work:
+    def stage(self, result: Result, reply: Reply, name: str, max_decoded: int, *, leave_body: bool) -> Work:
+        """The reply's body becomes the file, with no copy made, unless another output still needs it."""
         body = reply.body
         if reply.content_encoding and not name.lower().endswith(_PACKED_NAMES):  # though we asked for none
             yield from decode_into((body := Body(self._spool)).append, result, reply, max_decoded)
-            reply.body.release().unlink()
+            if not leave_body:
+                reply.body.release().unlink()
             if result.outcome != "success":
                 body.discard()
                 return
+        elif leave_body:
+            body = Body(self._spool)
+            for piece in reply.body.pieces():
+                body.append(piece)
+                yield
         file = body.release()
         if (modified := http_date(reply.header(b"last-modified"))) is not None:
-            os.utime(file, (result.time, modified))
+            with contextlib.suppress(OverflowError):
+                os.utime(file, (result.time, modified))
         staged, replace, result.change = file.stat(), False, "new"
         if found := self._look(name):
             comparable = stat.S_ISREG(found.st_mode) and found.st_size == staged.st_size
@@ -86,7 +105,7 @@ class LocalCopy(Output):
             file, name, replace, capture = self._staged.pop(result)
             self._journal.move(file, self._top, name, replace=replace)
             self._ledger.keep(result.entry.id, capture)
-            result.file = capture.file
+            result.file = result.file or capture.file
 
 
 def _same_bytes(one: Path, other: Path) -> Generator[None, None, bool]:

@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 from larbin_py.net.body import Body
 from larbin_py.net.reply import Reply
+from larbin_py.web.dates import http_date
 
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,19})-(\d{1,19})/(\d{1,19})")
 _WRITE_BACK_SIZE = 4_000_000
+# A file that was modified this shortly before it was sent may change again under the same date.
+_SETTLED_SECONDS = 60
 
 
 class Version(NamedTuple):
@@ -20,11 +23,21 @@ class Version(NamedTuple):
 
     @classmethod
     def of(cls, reply: Reply) -> "Version | None":
-        """None unless the reply has a validator that is strong by RFC 9110."""
-        etag, modified = reply.header(b"etag"), reply.header(b"last-modified")
-        if etag.startswith('"') or (modified and modified != reply.header(b"date")):
-            return cls(etag if etag.startswith('"') else modified, declared_size(reply) or 0)
-        return None
+        """None unless the reply has a validator that RFC 9110 13.1.5 allows in If-Range."""
+        size = declared_size(reply) or 0
+        if etag := reply.header(b"etag"):  # a weak one rules out the date too
+            return cls(etag, size) if etag.startswith('"') else None
+        modified, sent = http_date(reply.header(b"last-modified")), http_date(reply.header(b"date"))
+        if modified is None or sent is None or sent - modified < _SETTLED_SECONDS:
+            return None
+        return cls(reply.header(b"last-modified"), size)
+
+    def is_continued_by(self, reply: Reply) -> bool:
+        """Some servers ignore If-Range, so a 206 has to show that it is of this version."""
+        if self.validator.startswith('"'):
+            return reply.header(b"etag") == self.validator
+        # Unlike ETag, Last-Modified may be left out of a 206 (RFC 9110 15.3.7).
+        return b"etag" not in reply.headers and reply.header(b"last-modified") in ("", self.validator)
 
 
 def declared_size(reply: Reply) -> int | None:
@@ -38,9 +51,10 @@ def declared_size(reply: Reply) -> int | None:
 class PartialBody(Body):
     """A body that stays on disk if its transfer is cut. It touches the disk only once it has to."""
 
-    def __init__(self, partials: "Partials", url: str, version: Version, *, resumed: bool) -> None:
-        super().__init__(partials.spool, partials.path(url) if resumed else None)
+    def __init__(self, partials: "Partials", url: str, version: Version, reply: Reply) -> None:
+        super().__init__(partials.spool, partials.path(url) if reply.status == 206 else None)
         self._partials, self._url, self.version = partials, url, version
+        self._is_coded = bool(reply.content_encoding)
         self.resumed_at = self._written_back = self.size
         self._released = False
 
@@ -60,8 +74,17 @@ class PartialBody(Body):
             self.file = self.flush().rename(self._new_file())
         return super().release()
 
+    def give_up(self) -> None:
+        """Nothing of it is kept for another try."""
+        self._released = True
+        self._partials.forget(self._url)
+
     def discard(self) -> None:
-        if self.size and not self._released:
+        if self._released:
+            return
+        if self._is_coded and self.size >= self.version.total:
+            self.give_up()  # its coding may be damaged, which no further bytes would mend
+        elif self.size:
             self.flush()
 
 
@@ -109,14 +132,13 @@ class Partials:
         """None for a 206 that does not continue what we hold, and for a 200 that could not be resumed."""
         if reply.status != 206:
             version = Version.of(reply)
-            return version and PartialBody(self, url, version, resumed=False)
+            return version and PartialBody(self, url, version, reply)
         held, span = self._held(url), _CONTENT_RANGE.fullmatch(reply.header(b"content-range"))
         if not held or not span or int(span[1]) != held[0] or held[1].total not in (0, int(span[3])):
             return None
-        now = reply.header(b"etag" if held[1].validator.startswith('"') else b"last-modified")
-        if now and now != held[1].validator:
+        if not held[1].is_continued_by(reply):
             return None
-        return PartialBody(self, url, Version(held[1].validator, int(span[3])), resumed=True)
+        return PartialBody(self, url, Version(held[1].validator, int(span[3])), reply)
 
     def forget(self, url: str) -> None:
         if (key := _key(url)) in self._present:
