@@ -92,6 +92,8 @@ class ResolverWatch(Watch):
         self._judge(verdict)
 
     def _probe(self, done: Callable[[bool], None]) -> None:
+        if self.down_since:  # our sockets may be bound to an address that the machine has lost
+            self._resolver.renew()
         # No cache holds a made-up name, so even "no such name" shows that the resolver gets through.
         self._resolver.resolve(f"probe-{os.urandom(6).hex()}.{self._zone}", lambda answer: done(answer.final))
 

@@ -1,5 +1,6 @@
 """DNS in the loop, on c-ares: the hosts file first, then the name servers."""
 
+import os
 import socket
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +12,9 @@ MIN_TTL, MAX_TTL = 2, 6 * 3600
 # c-ares caches every answer with no bound, so a channel is replaced after this many names.
 NAMES_PER_CHANNEL = 10_000
 QUERIES_A_NAME = 2
+# c-ares cuts its timeout to 250 ms for a server that is usually quick, and doubles it with each try.
+# A late answer counts until the last try ends, so five tries give a slow name 4 to 8 seconds.
+_FIRST_TIMEOUT, _TRIES = 0.25, 5
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT: its sorting opens a socket for each address
 
 
@@ -26,16 +30,29 @@ def is_address(host: str) -> bool:
     return ":" in host or host.rpartition(".")[2].isdigit()
 
 
+def _resolv_conf_version() -> tuple[int, int, int] | None:
+    try:
+        status = os.stat("/etc/resolv.conf")
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 class Resolver:
     def __init__(self, poller: Poller, servers: Sequence[str] = (), source: str = "") -> None:
         self._poller = poller
         self._channels: list[_Channel] = []
         self._waiting: dict[str, list[Callable[[Answer], None]]] = {}
+        self._conf_version = _resolv_conf_version()
         self.answered = self.failed = 0
         self.configure(servers, source)
 
     def configure(self, servers: Sequence[str], source: str) -> None:
         self._servers, self._source = servers, source
+        self.renew()
+
+    def renew(self) -> None:
+        """Give the next name new sockets, an empty cache and the system's name servers as they are then."""
         self._names_left = 0
 
     @property
@@ -52,6 +69,9 @@ class Resolver:
         if is_address(name):
             self._deliver_later(name, Answer([name], MAX_TTL))
             return
+        if not self._servers and (version := _resolv_conf_version()) != self._conf_version:
+            self._conf_version = version
+            self.renew()
         if not self._names_left:
             self._names_left = NAMES_PER_CHANNEL
             for channel in self._channels:
@@ -77,6 +97,15 @@ class Resolver:
             channel.close()
 
 
+def _answer_from(result: Any) -> Answer:
+    found = dict.fromkeys(node.addr[0].decode() for node in result.nodes)
+    addresses = sorted(found, key=lambda address: ":" in address)[:8]
+    if ":" in addresses[0]:  # the IPv4 query may have failed, so it is soon asked again
+        return Answer(addresses, MIN_TTL)
+    ttl = min(record.ttl for record in (*result.nodes, *result.cnames))
+    return Answer(addresses, min(max(ttl, MIN_TTL), MAX_TTL))
+
+
 class _Channel:
     def __init__(self, poller: Poller, servers: Sequence[str], source: str) -> None:
         import pycares  # slow to import, and a job on IP addresses needs none of it
@@ -89,34 +118,43 @@ class _Channel:
         self._ares = pycares.Channel(
             # A name from the web must not be completed into one of the local network's.
             flags=pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_NOALIASES | pycares.ARES_FLAG_STAYOPEN,
-            timeout=2,
-            tries=2,
+            timeout=_FIRST_TIMEOUT,
+            tries=_TRIES,
             servers=servers or None,
             sock_state_cb=self._on_socket,
             socket_receive_buffer_size=1 << 20,
             local_ip=source or None,
         )
 
-    def ask(self, name: str, done: Callable[[Answer], None]) -> None:
+    def ask(
+        self, name: str, done: Callable[[Answer], None], family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> None:
         self._pending += 1
-        callback = partial(self._on_answer, done)
-        self._ares.getaddrinfo(name, None, type=socket.SOCK_STREAM, flags=_NO_SORT, callback=callback)
+        callback = partial(self._on_answer, name, done, family)
+        self._ares.getaddrinfo(
+            name, None, family=family, type=socket.SOCK_STREAM, flags=_NO_SORT, callback=callback
+        )
         self._timer = self._timer or self._poller.after(0.25, self._on_timer)
 
-    def _on_answer(self, done: Callable[[Answer], None], result: Any, code: int | None) -> None:
+    def _on_answer(
+        self, name: str, done: Callable[[Answer], None], family: int, result: Any, code: int | None
+    ) -> None:
         self._pending -= 1
         if self.closed:
             return
         errors = self._pycares.errno
         if code is None and result.nodes:
-            found = dict.fromkeys(node.addr[0].decode() for node in result.nodes)
-            ttl = min(record.ttl for record in (*result.nodes, *result.cnames))
-            ttl = min(max(ttl, MIN_TTL), MAX_TTL)
-            done(Answer(sorted(found, key=lambda address: ":" in address)[:8], ttl))
-        elif code in (None, errors.ARES_ENOTFOUND, errors.ARES_ENODATA, errors.ARES_EBADNAME):
-            done(Answer([], error="no such host name"))
-        else:
+            done(_answer_from(result))
+        elif code not in (None, errors.ARES_ENOTFOUND, errors.ARES_ENODATA, errors.ARES_EBADNAME):
             done(Answer([], error=str(errors.strerror(code)).lower(), final=False))
+        elif family == socket.AF_UNSPEC:
+            # This is the status of whichever query ended last, and the other may have failed.
+            # So each is asked alone. What a server really denied comes from the cache.
+            self.ask(name, done, socket.AF_INET)
+        elif family == socket.AF_INET and code != errors.ARES_ENOTFOUND:
+            self.ask(name, done, socket.AF_INET6)
+        else:
+            done(Answer([], error="no such host name"))
 
     def _on_socket(self, descriptor: int, readable: bool, writable: bool) -> None:
         if not self.closed:
