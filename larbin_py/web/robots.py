@@ -6,8 +6,11 @@ scans a large file too slowly for one turn of the loop.
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
-from operator import itemgetter
+from operator import attrgetter
+from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from protego import Protego
@@ -19,9 +22,11 @@ MAX_ROBOTS_SIZE = 500 * 1024
 TOO_MANY_WILDCARDS = "(more wildcard rules than can be checked against this URL)"
 
 # The work allowed for one check, in characters: searched for a rule's literal text; handed to protego.
-_MAX_SEARCHED = 4_000_000
+_MAX_SEARCHED = 8_000_000
+_COST_OF_A_STEP = 100  # a step in Python takes as long as searching this many
 _MAX_MATCHED = 30_000
 _NEEDLE_LENGTH = 24
+_MAX_RULES_A_PREFIX = 500  # more are quicker to look up by their needles than to try in turn
 
 # Common misspellings and a missing colon are forgiven, since the owner's wish is plain.
 _RECORD = re.compile(
@@ -33,16 +38,26 @@ _SECONDS = re.compile(r"[0-9]{1,15}(?:\.[0-9]*)?(?![0-9])|\.[0-9]+")
 _TOKEN = re.compile(r"\*(?!\S)|\*?([a-z0-9_-]*)")
 _DOTTED_VERSION = re.compile(r"[_-]v?[0-9]++\.[0-9]")
 _BROWSER_PARTS = re.compile(
-    r"\([^()]*\)|\b(?:mozilla|applewebkit|gecko|chrome|firefox|version|mobile|safari)\b\S*"
+    r"\([^()]*\)|(?<![\w-])(?:mozilla|applewebkit|gecko|chrome|firefox|version|mobile|safari)(?![\w-])\S*"
 )
 # What the index takes as "*" and leaves to protego: anchors, and text with no one spelling in bytes.
 _GAP = re.compile(r"[$\ufffd]|%0[Aa]|%(?![0-9A-Fa-f]{2})")
+_NEEDLES = re.compile(rb"[^*]{1,%d}" % _NEEDLE_LENGTH)
 _STARS = re.compile(r"\*\*+")
 _DOLLAR = re.compile(r"\$|%24")
 _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 
-# Length, whether it allows, pattern, and text that every matching URL holds. The greatest rule decides.
-_Rule = tuple[int, bool, str, bytes]
+
+class _Rule(NamedTuple):
+    length: int
+    allows: bool
+    pattern: str
+    outline: bytes  # the pattern unescaped, with "*" for each gap
+    needle: bytes  # text that every matching URL holds
+
+
+_UNDECIDED = _Rule(0, False, "", b"", b"")
+_PRECEDENCE = attrgetter("length", "allows")  # the greatest rule decides
 
 
 def robots_text(body: bytes) -> str:
@@ -56,21 +71,18 @@ def robots_text(body: bytes) -> str:
 class Robots:
     """What one robots.txt asks of the crawler that sends this User-Agent value."""
 
-    __slots__ = ("_by_prefix", "_prefix_lengths", "crawl_delay", "sitemaps", "text")
+    __slots__ = ("_index", "crawl_delay", "sitemaps", "text")
 
     def __init__(self, text: str, agent: str) -> None:
         self.text = text
         self.sitemaps: list[str] = []
         group = self._read_groups(text, product_token(agent))
         self.crawl_delay = group.crawl_delay
-        self._by_prefix = _index(group.allows)
-        self._prefix_lengths = sorted(set(map(len, self._by_prefix)))
+        self._index = _Index(group.allows) if group.allows else None
 
     def allows(self, url: str) -> bool:
-        if not self._by_prefix:
-            return True
         rule = self._deciding_rule(url)
-        return rule is None or rule[1]
+        return rule is None or rule.allows
 
     def rule_for(self, url: str) -> str | None:
         """The line that decides for this URL, such as "Disallow: /private/"."""
@@ -78,13 +90,14 @@ class Robots:
             return None
         if rule is _UNDECIDED:
             return TOO_MANY_WILDCARDS
-        return f"{'Allow' if rule[1] else 'Disallow'}: {rule[2]}"
+        return f"{'Allow' if rule.allows else 'Disallow'}: {rule.pattern}"
 
     def _read_groups(self, text: str, token: str) -> "_Group":
         """The groups that name us, merged, or else those for everyone. Collects the sitemaps on the way."""
         groups: dict[str, _Group] = {}
         current: set[_Group] = set()
-        in_rules = False
+        delayed: set[_Group] = set()  # those of `current` that a Crawl-delay here is meant for
+        in_rules = after_delay = False
         lines = text.lstrip("\ufeff\ufffd").replace("\r", "\n")  # a BOM may be doubled or damaged
         for agent, allow, disallow, delay, value in _RECORD.findall(lines):
             value = value.rstrip(" \t")
@@ -94,33 +107,39 @@ class Robots:
                     for group in current:
                         group.allows[value] = bool(allow) or group.allows.get(value, False)
             elif agent:
-                # Only a rule ends a run of user-agent lines: Crawl-delay and unknown lines do not.
+                # Only a rule ends a group (RFC 9309, 2.2.4), but each Crawl-delay is for the names above it.
+                if in_rules or after_delay:
+                    delayed, after_delay = set(), False
                 if in_rules:
                     current, in_rules = set(), False
                 if (name := _leading_token(value.lower())) in (token, "*") and name:
                     current.add(groups.setdefault(name, _Group()))
+                    delayed.add(groups[name])
             elif delay:
+                after_delay = True
                 if seconds := _SECONDS.match(value):
-                    for group in current:
+                    for group in delayed:
                         group.crawl_delay = max(group.crawl_delay, float(seconds[0]))
             elif value:
                 self.sitemaps.append(value)
         return groups.get(token) or groups.get("*") or _Group()
 
     def _deciding_rule(self, url: str) -> _Rule | None:
+        if self._index is None:
+            return None
         target = target_of(url)
         path = unquote_to_bytes(target) if "%" in target else target.encode()
-        size = len(path)
         candidates: list[_Rule] = []
         searched = 0
-        for length in self._prefix_lengths:
-            if length > size:
-                break
-            if rules := self._by_prefix.get(path[:length]):
-                searched += len(rules) * size
+        for rules in self._index.rules_for(path):
+            searched += len(rules) * len(path)
+            for rule in rules:
                 if searched > _MAX_SEARCHED:
                     return _UNDECIDED
-                candidates += [rule for rule in rules if path.find(rule[3]) >= 0]
+                if path.find(rule.needle) >= 0:
+                    searched += _COST_OF_A_STEP * min(rule.outline.count(b"*"), len(path))
+                    if _fits(rule, path):
+                        candidates.append(rule)
         if not candidates or target == "/robots.txt":
             return None
 
@@ -131,13 +150,10 @@ class Robots:
         for rule in candidates:
             if matched > _MAX_MATCHED:
                 return _UNDECIDED
-            pattern = rule[2]
-            # A pattern with more literal text than the path cannot match, and may be very long.
-            if rule[0] <= size or rule[0] - _gaps(pattern) <= size:
-                parse = _parse_short_rule if len(pattern) < 200 else _parse_rule
-                if not parse(pattern).can_fetch(url, "*"):
-                    return rule
-            matched += 100 + len(target) + len(pattern)
+            parse = _parse_short_rule if len(rule.pattern) < 200 else _parse_rule
+            if not parse(rule.pattern).can_fetch(url, "*"):
+                return rule
+            matched += 100 + len(target) + len(rule.pattern)
         return None
 
 
@@ -147,23 +163,57 @@ class _Group:
         self.crawl_delay = 0.0
 
 
-_UNDECIDED: _Rule = (0, False, "", b"")
-_PRECEDENCE = itemgetter(0, 1)
+class _Index:
+    """Rules by the literal text that they start with, or by their needle if many start alike."""
+
+    __slots__ = ("_by_needle", "_by_prefix", "_needle_lengths", "_prefix_lengths")
+
+    def __init__(self, allows: dict[str, bool]) -> None:
+        self._by_prefix: dict[bytes, list[_Rule]] = {}
+        self._by_needle: dict[bytes, list[_Rule]] = {}
+        outlines = unquote_to_bytes(_GAP.sub("*", "\n".join(allows)).encode(errors="replace")).split(b"\n")
+        for (pattern, allow), outline in zip(allows.items(), outlines, strict=True):
+            prefix, _, rest = outline.partition(b"*")
+            needle = max(rest.split(b"*"), key=len)[-_NEEDLE_LENGTH:] if rest else rest
+            rule = _Rule(len(outline), allow, pattern, outline, needle)
+            self._by_prefix.setdefault(prefix, []).append(rule)
+        for prefix, rules in list(self._by_prefix.items()):
+            if len(rules) > _MAX_RULES_A_PREFIX:
+                self._add_by_rarest_needle(self._by_prefix.pop(prefix))
+        self._prefix_lengths = sorted(set(map(len, self._by_prefix)))
+        self._needle_lengths = sorted(set(map(len, self._by_needle)))
+
+    def _add_by_rarest_needle(self, rules: list[_Rule]) -> None:
+        choices = [_NEEDLES.findall(rule.outline) or [b""] for rule in rules]
+        uses = Counter(needle for needles in choices for needle in needles)
+        for rule, needles in zip(rules, choices, strict=True):
+            self._by_needle.setdefault(min(needles, key=uses.__getitem__), []).append(rule)
+
+    def rules_for(self, path: bytes) -> Iterator[list[_Rule]]:
+        """Every rule that matches is among these."""
+        for length in self._prefix_lengths:
+            if length > len(path):
+                break
+            if rules := self._by_prefix.get(path[:length]):
+                yield rules
+        for length in self._needle_lengths:
+            texts = {path[at : at + length] for at in range(len(path) - length + 1)}
+            yield [
+                rule for needle in sorted(self._by_needle.keys() & texts) for rule in self._by_needle[needle]
+            ]
 
 
-def _index(allows: dict[str, bool]) -> dict[bytes, list[_Rule]]:
-    """The rules by the literal text that they start with, unescaped."""
-    by_prefix: dict[bytes, list[_Rule]] = {}
-    outlines = unquote_to_bytes(_GAP.sub("*", "\n".join(allows)).encode(errors="replace")).split(b"\n")
-    for (pattern, allow), outline in zip(allows.items(), outlines, strict=False):
-        prefix, _, rest = outline.partition(b"*")
-        needle = max(rest.split(b"*"), key=len) if rest else rest
-        by_prefix.setdefault(prefix, []).append((len(outline), allow, pattern, needle[-_NEEDLE_LENGTH:]))
-    return by_prefix
-
-
-def _gaps(pattern: str) -> int:
-    return pattern.count("*") + pattern.endswith("$")
+def _fits(rule: _Rule, path: bytes) -> bool:
+    """Whether the path holds the rule's literal text in order. Only then can the rule match."""
+    prefix, *pieces = rule.outline.split(b"*")
+    at = len(prefix)
+    for piece in filter(None, pieces):
+        if (at := path.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    if rule.pattern.endswith("$") and not path.endswith(rule.outline[:-1].rpartition(b"*")[2]):
+        return False
+    return path.startswith(prefix)
 
 
 def _parse_rule(pattern: str) -> Protego:
@@ -186,8 +236,9 @@ def _hide_dollars(text: str) -> str:
 def product_token(agent: str) -> str:
     """The name that robots.txt knows us by: "foobot" for "Mozilla/5.0 (compatible; FooBot/1.0)"."""
     agent = agent.lower()
-    name = agent.partition("compatible;")[2].strip() or _BROWSER_PARTS.sub("", agent).strip() or agent
-    return _leading_token(name)
+    own_part = _BROWSER_PARTS.sub("", agent).strip()
+    compatible = agent.partition("compatible;")[2].strip() if agent.startswith("mozilla") else ""
+    return _leading_token(compatible) or _leading_token(own_part) or _leading_token(agent)
 
 
 def _leading_token(value: str) -> str:

@@ -108,6 +108,11 @@ def test_groups(text, allowed):
         (AGENT, "larbin-py"),
         ("larbin_2.6.3 me@a.test", "larbin"),
         ("MJ12bot", "mj12bot"),
+        ("FunBot-Mobile", "funbot-mobile"),
+        ("Version-Checker/2", "version-checker"),
+        ("Mozilla/5.0 (Linux) Chrome/120.0 Mobile Safari/537.36 FunBot-Mobile/1.0", "funbot-mobile"),
+        ("FooBot/1.0 (compatible; Mozilla/5.0)", "foobot"),
+        ("Mozilla/5.0 (compatible; +http://a.test/) FooBot/1.0", "foobot"),
         ("Mozilla/5.0 (compatible; FooBot/1.0; +http://a.test/)", "foobot"),
         ("Mozilla/5.0 (X11; Linux) AppleWebKit/537.36 Chrome/120.0 Safari/537.36 foobot/1.0", "foobot"),
         ("Mozilla/5.0 (X11; Linux) Gecko/20100101 Firefox/120.0", "mozilla"),
@@ -125,6 +130,22 @@ def test_crawl_delay_and_sitemaps():
     robots = Robots(text, AGENT)
     assert (robots.crawl_delay, robots.sitemaps) == (2.5, ["/one.xml", "http://a.test/Two.xml"])
     assert robots.text == text
+
+
+@pytest.mark.parametrize(
+    ("lines", "seconds"),
+    [
+        ("User-agent: *|Crawl-delay: 1|User-agent: OtherBot|Crawl-delay: 600", 1),
+        ("User-agent: OtherBot|Crawl-delay: 600|User-agent: *|Crawl-delay: 1", 1),
+        ("User-agent: *|Crawl-delay: soon|User-agent: OtherBot|Disallow: /x|Crawl-delay: 600", 0),
+        ("User-agent: larbin-py|Crawl-delay: 1|User-agent: *|Crawl-delay: 600", 1),
+        ("User-agent: *|User-agent: OtherBot|Crawl-delay: 7", 7),
+        ("User-agent: *|Disallow: /x|Crawl-delay: 7|User-agent: OtherBot|Crawl-delay: 600", 7),
+        ("User-agent: *|Disallow: /x|User-agent: OtherBot|Crawl-delay: 600", 0),
+    ],
+)
+def test_a_crawl_delay_is_for_the_names_above_it(lines, seconds):
+    assert Robots(lines.replace("|", "\n"), AGENT).crawl_delay == seconds
 
 
 @pytest.mark.parametrize("delay", ["", "soon", "-1", "nan", "inf", "9" * 400])
@@ -161,15 +182,33 @@ def test_wildcards_do_not_backtrack():
     assert allows("User-agent: *\nDisallow: /" + "*a" * 500 + "*b$", "/" + "a" * 2000)
 
 
-def test_a_url_too_costly_to_judge_is_refused():
-    rules = "".join(f"Disallow: /*aaaa*{n}$\n" for n in range(5000))
+@pytest.mark.parametrize(
+    "shape", ["/*/q{}/", "/*/category/*?id={}&", "/*{}$", "/*?f{}_colour_and_size_of_the_item="]
+)
+@pytest.mark.parametrize("length", [460, 2000])
+def test_many_wildcard_rules_forbid_only_what_they_match(shape, length):
+    rules = "".join(f"Disallow: {shape.format(n)}\n" for n in range(10_000))
     robots = Robots("User-agent: *\n" + rules, AGENT)
-    assert not robots.allows(SITE + "/aaaa")
-    assert robots.rule_for(SITE + "/aaaa") == TOO_MANY_WILDCARDS
+    digits = "".join(random.Random(1).choices("0123456789", k=length))
+    url = f"{SITE}/shop/category/{digits}?f_colour_and_size_of_the_item=x"
+    assert robots.allows(url)
+    assert robots.rule_for(url + shape.format(9999).replace("*", "x").rstrip("$")) == (
+        f"Disallow: {shape.format(9999)}"
+    )
+
+
+def test_a_url_too_costly_to_judge_is_refused():
+    rules = "".join(f"Disallow: /*a%2F*{n}\n" for n in range(5000))
+    robots = Robots("User-agent: *\n" + rules, AGENT)
+    url = SITE + "/a/" + "".join(map(str, range(500)))  # all but a match for hundreds of them
+    assert not robots.allows(url)
+    assert robots.rule_for(url) == TOO_MANY_WILDCARDS
     assert robots.allows(SITE + "/other")
 
 
-def test_narrowing_the_rules_changes_no_verdict():
+@pytest.mark.parametrize("rules_a_prefix", [0, 500])
+def test_narrowing_the_rules_changes_no_verdict(monkeypatch, rules_a_prefix):
+    monkeypatch.setattr("larbin_py.web.robots._MAX_RULES_A_PREFIX", rules_a_prefix)
     rng = random.Random(1)
     for _ in range(300):
         text = "User-agent: *\n"
