@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from larbin_py.web.dates import http_date
-from larbin_py.web.domains import in_domains
+from larbin_py.web.domains import in_domains, registrable_domain
 from larbin_py.web.urls import host_of, target_of
 
 MAX_COOKIES, MAX_COOKIE_SIZE, MAX_HEADER_SIZE = 50, 4096, 8000
@@ -42,7 +42,7 @@ class Jar:
 
     def shared_with(self, host: str) -> list[Cookie]:
         """Those whose Domain covers another host, to go along on a redirect there."""
-        return [cookie for cookie in self.cookies if cookie.domain and in_domains(host, {cookie.domain})]
+        return [cookie for cookie in self.cookies if cookie.domain and _covers(cookie.domain, host)]
 
     def header_for(self, url: str, now: float) -> bytes:
         path, secure = target_of(url).partition("?")[0], url.startswith("https")
@@ -60,6 +60,11 @@ class Jar:
         return header[2:].encode("latin-1")
 
 
+def _covers(domain: str, host: str) -> bool:
+    """A Domain never spans several owners, as "co.uk" or the end of an address would."""
+    return in_domains(host, {domain}) and in_domains(domain, {registrable_domain(host)})
+
+
 def _parse(url: str, header: str, now: float) -> Cookie | None:
     pair, *rest = header.split(";")
     name, _, value = pair.partition("=") if "=" in pair else ("", "", pair)
@@ -73,7 +78,7 @@ def _parse(url: str, header: str, now: float) -> Cookie | None:
         key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)
     }
     host, domain = host_of(url), attributes.get("domain", "").strip(".").lower()
-    if domain and domain != host and ("." not in domain or not in_domains(host, {domain})):
+    if domain and domain != host and not _covers(domain, host):
         return None
     path = attributes.get("path", "")
     if not path.startswith("/"):

@@ -1,6 +1,13 @@
 """Host names and the domains that they lie in."""
 
 from collections.abc import Collection, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from larbin_py.net.resolver import is_address
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
 
 
 def domains_of(host: str) -> Iterator[str]:
@@ -12,3 +19,15 @@ def domains_of(host: str) -> Iterator[str]:
 
 def in_domains(host: str, domains: Collection[str]) -> bool:
     return any(domain in domains for domain in domains_of(host))
+
+
+def registrable_domain(host: str) -> str:
+    """The widest domain with the host's owner: "a.co.uk" for "www.a.co.uk". An address stands alone."""
+    return host if is_address(host) else _public_suffixes().privatesuffix(host) or host
+
+
+@cache
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList  # slow to load, and many jobs never need it
+
+    return PublicSuffixList()
