@@ -39,7 +39,8 @@ def retry(outcomes: tuple[str, ...], **options: Any) -> None:
 @click.command()
 @_selection_options
 @click.option("--older-than", default="0", metavar="AGE", help="Only pages fetched this long ago, as in 7d.")
-def recrawl(older_than: str, **options: Any) -> None:
+@click.option("--missing", is_flag=True, help="Only pages whose stored copy is gone or damaged, in full.")
+def recrawl(older_than: str, missing: bool, **options: Any) -> None:
     """Check the crawl's pages for changes, fetching only those that changed."""
     from larbin_py.conf.values import age
 
@@ -47,7 +48,7 @@ def recrawl(older_than: str, **options: Any) -> None:
         seconds = age(older_than)
     except ValueError as error:
         raise UsageError(f"--older-than: {error}") from None
-    _requeue({"outcomes": [], "age": seconds, "recheck": True}, **options)
+    _requeue({"outcomes": [], "age": seconds, "recheck": True, "missing": missing}, **options)
 
 
 def _requeue(

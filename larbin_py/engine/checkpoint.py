@@ -29,6 +29,7 @@ def checkpoint(g: Global) -> None:
     store.db.commit()
 
     # Then all that must not be seen unless it is committed.
+    store.warc.committed()
     g.feeder.committed()
     store.journal.carry_out()
     visits = (visit for visit in g.pool.active.values() if isinstance(visit, Visit) and visit.paced)

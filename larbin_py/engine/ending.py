@@ -73,9 +73,10 @@ def _note_content(g: Global, result: Result, reply: Reply) -> None:
         )
     elif result.has_content and g.job.reads_pages:
         whole = result.outcome == "success"
-        if not whole and entry.recheck and ledger.capture(entry.id):
+        lost = entry.recheck and ledger.is_lost(entry.id)
+        if not whole and entry.recheck and not lost and ledger.capture(entry.id):
             return  # an older page is better than part of a newer one
-        if g.store.recrawling and not result.change:
+        if lost or (g.store.recrawling and not result.change):
             result.change = "new"
         capture = (
             *(entry.target, result.time, result.digest, result.file, result.offset, result.length),

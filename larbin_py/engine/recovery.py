@@ -6,7 +6,7 @@ import sqlite3
 
 from larbin_py.engine.checkpoint import checkpoint
 from larbin_py.engine.core import Global
-from larbin_py.engine.requeue import judge_again
+from larbin_py.engine.requeue import fetch_lost_pages, judge_again
 from larbin_py.engine.store import Store
 from larbin_py.outputs.page import PageOutput
 from larbin_py.text import show_size
@@ -24,6 +24,8 @@ def take_up_store(g: Global) -> None:
         deliver = callbacks._replace(only_output=not store.outputs).deliver
         store.outputs.append(PageOutput(deliver, settings.max_decoded_size))
     g.feeder.attach(store.db)
+    if g.job.crawls:
+        fetch_lost_pages(g)
     take_up_rules(g)
     checkpoint(g)
 

@@ -1,5 +1,6 @@
 """Queueing URLs that have ended or were refused: retry, recrawl, and changed settings."""
 
+import contextlib
 import hashlib
 import logging
 import re
@@ -7,10 +8,12 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from larbin_py.chores import Work
+from larbin_py.engine.checkpoint import checkpoint
 from larbin_py.engine.core import Global
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.seen import HrefCache
 from larbin_py.outcomes import RETRYABLE
+from larbin_py.outputs.warc_recovery import LOST_FILES
 from larbin_py.text import count_of
 from larbin_py.web.domains import in_domains
 from larbin_py.web.urls import host_of
@@ -76,8 +79,43 @@ def queue_again(g: Global, url: str) -> bool:
     return bool(ending and _queue(g, [(ledger.entry(row.entry_id), ending.outcome)], recheck=False))
 
 
+def fetch_lost_pages(g: Global) -> None:
+    """Queue what recovery found to be gone with an open WARC file."""
+    ledger, notes = g.store.ledger, g.store.notes
+    for file in notes.get(LOST_FILES, []):
+        replies, contents = ledger.held_in(file)
+        for id in contents:
+            ledger.lose_capture(id)
+        endings = ((id, ledger.ending(id)) for id in sorted({*replies, *contents}))
+        _queue(g, [(ledger.entry(id), ending.outcome) for id, ending in endings if ending], recheck=True)
+        notes.set(LOST_FILES, [])
+
+
+def _requeue_missing(
+    g: Global, before: float, wanted: Callable[[Entry], bool], done: Callable[[int], object]
+) -> Work:
+    """Read each stored page, and queue those that cannot be read, to be fetched in full."""
+    from larbin_py.export.archive import Archive, Unreadable
+
+    ledger, count = g.store.ledger, 0
+    checkpoint(g)  # so that all that has ended is in its file
+    with contextlib.closing(Archive(g.folder)) as archive:
+        for after in _id_ranges(g):
+            for entry, _ in ledger.ended(after, after + _IDS_A_STEP, RECRAWLED, before):
+                if not wanted(entry) or not (capture := ledger.capture(entry.id)) or not capture.file:
+                    continue
+                try:
+                    yield from (None for _ in archive.stored(capture))
+                except Unreadable:
+                    if ending := ledger.ending(entry.id):  # or it has been queued since
+                        ledger.lose_capture(entry.id)
+                        count += _queue(g, [(entry, ending.outcome)], recheck=True)
+            yield
+    done(count)
+
+
 def carry_out_order(g: Global, order: dict[str, Any], done: Callable[[int], object]) -> None:
-    """An order from `retry` or `recrawl`: its `outcomes`, `hosts`, `pattern`, `age` and `recheck`."""
+    """An order from `retry` or `recrawl`: `outcomes`, `hosts`, `pattern`, `age`, `recheck`, `missing`."""
     hosts, pattern = set(order["hosts"]), re.compile(order["pattern"])
 
     def wanted(entry: Entry) -> bool:
@@ -89,7 +127,9 @@ def carry_out_order(g: Global, order: dict[str, Any], done: Callable[[int], obje
     outcomes = order["outcomes"] or (RECRAWLED if order["recheck"] else RETRYABLE)
     before = g.poller.now - order["age"]
     g.store.chores.add(
-        requeue(g, outcomes, before=before, recheck=order["recheck"], wanted=wanted, done=done)
+        _requeue_missing(g, before, wanted, done)
+        if order.get("missing")
+        else requeue(g, outcomes, before=before, recheck=order["recheck"], wanted=wanted, done=done)
     )
 
 

@@ -24,7 +24,8 @@ from larbin_py.net.poller import Poller
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.layouts import MirrorLayoutOutput, NumberedOutput, SpecificOutput, TreeOutput
 from larbin_py.outputs.result import Output
-from larbin_py.outputs.warc import WarcOutput, cut_back
+from larbin_py.outputs.warc import WarcOutput
+from larbin_py.outputs.warc_recovery import cut_back
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal

@@ -13,8 +13,10 @@ from larbin_py.frontier.entry import Capture
 from larbin_py.state.folder import CrawlFolder
 
 _PIECE_SIZE = 1024 * 1024
+_HEAD_PIECE_SIZE = 4096
 _OPEN_FILES = 16
 _CONTENT_LENGTH = re.compile(rb"\r\nContent-Length: (\d+)\r\n")
+_REMEDY = "`larbin recrawl --missing` fetches its pages again"
 _OWED = "SELECT source FROM owed_moves WHERE CAST(root AS TEXT) || '/' || CAST(name AS TEXT) = ?"
 
 
@@ -25,7 +27,7 @@ class Unreadable(LarbinError):
 class Archive:
     def __init__(self, folder: CrawlFolder, db: sqlite3.Connection | None = None) -> None:
         """With `db`, it also finds files that a checkpoint has yet to move into place."""
-        self.path, self._db = folder.path, db
+        self._folder, self.path, self._db = folder, folder.path, db
         self._open: dict[str, int] = {}  # a descriptor stays good when its file is renamed
 
     def close(self) -> None:
@@ -38,6 +40,15 @@ class Archive:
         if not capture.length:
             return _read(descriptor, 0, os.fstat(descriptor).st_size, piece_size)
         return self._block(capture, _read(descriptor, capture.offset, capture.length, piece_size), piece_size)
+
+    def is_truncated(self, capture: Capture) -> bool:
+        """Whether its WARC record says that the reply was cut off."""
+        start = b""
+        packed = _read(self._descriptor(capture.file), capture.offset, capture.length, _HEAD_PIECE_SIZE)
+        for piece in self._inflate(capture, packed, _HEAD_PIECE_SIZE) if capture.length else ():
+            if b"\r\n\r\n" in (start := start + piece):
+                break
+        return b"\r\nWARC-Truncated: " in start.partition(b"\r\n\r\n")[0]
 
     def _block(self, capture: Capture, packed: Iterator[bytes], piece_size: int) -> Iterator[bytes]:
         head, left, held = b"", -1, b""
@@ -71,7 +82,7 @@ class Archive:
             raise self._damaged(capture)
 
     def _damaged(self, capture: Capture) -> Unreadable:
-        return Unreadable(f"{self.path / capture.file} is damaged or cut short")
+        return Unreadable(f"{self.path / capture.file} is damaged or cut short; {_REMEDY}")
 
     def _descriptor(self, file: str) -> int:
         if (descriptor := self._open.get(file)) is None:
@@ -85,13 +96,13 @@ class Archive:
             raise Unreadable(f"the outputMode of the crawl in {self.path} kept no content")
         for path in self._places(file):
             try:
-                if not path.is_dir():
+                if not os.path.isdir(path):
                     return os.open(path, os.O_RDONLY)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 raise Unreadable(f"{path}: {error.strerror}") from None
-        raise Unreadable(f"{self.path / file} is missing; if it was moved away, put it back or link to it")
+        raise Unreadable(f"{self.path / file} is missing; put it back or link to it, or else {_REMEDY}")
 
     def _places(self, file: str) -> Iterator[Path]:
         """The usual place, then each name in the order that a file has them, so no rename is missed."""
@@ -104,6 +115,7 @@ class Archive:
             yield self.path / os.fsdecode(source)
         yield path
         yield placed_at(path)
+        yield self._folder.unplaced / self._folder.unplaced_name(file)
 
 
 def _read(descriptor: int, offset: int, length: int, piece_size: int) -> Iterator[bytes]:

@@ -55,7 +55,9 @@ class Page:
         return Content(self.capture, self._row.source.archive.stored(self.capture), limit, spool)
 
     def _note_end(self, content: "Content") -> None:
-        self.cut |= content.cut
+        row = self._row
+        # The outcome no longer tells of the stored content once a later fetch has failed.
+        self.cut |= content.cut or (not row.confirmed and row.source.archive.is_truncated(self.capture))
         self.over_limit |= content.over_limit
 
     @property

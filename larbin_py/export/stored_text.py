@@ -40,9 +40,10 @@ def stored_text(folder: CrawlFolder, ledger: Ledger, url: str) -> dict[str, Any]
     with contextlib.closing(Archive(folder)) as archive:
         content = Content(capture, in_time(archive.stored(capture, _PIECE_SIZE)), MAX_SIZE)
         body = b"".join(in_time(content))
+        truncated = archive.is_truncated(capture)
     media_type = media_type_of(capture.content_type)
     if is_text(media_type, body):
-        text, cut = decode_text(body, capture.content_type), content.cut or late
+        text, cut = decode_text(body, capture.content_type), content.cut or late or truncated
     else:
         text, cut = f"({show_size(capture.size)} of {media_type or 'data'}, which is not text)", False
     return {"url": row.url, "content_type": capture.content_type, "text": text, "cut": cut}

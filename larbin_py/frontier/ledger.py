@@ -30,6 +30,8 @@ _FIND = f"""
     ON u.id >> {_RUN_BITS} = +run AND fingerprint = ? WHERE kind != {SUPERSEDED}"""
 ACCEPTED = f"u.kind <= {FOUND_SITEMAP} AND u.refusal = ''"
 
+_LOST = "lost "  # before the digest of a capture that can no longer be read
+
 
 class Row(NamedTuple):
     id: int
@@ -97,6 +99,28 @@ class Ledger:
     def forget_capture(self, id: int) -> None:
         self.flush()
         self._db.execute("DELETE FROM captures WHERE id = ?", (id,))
+
+    def lose_capture(self, id: int) -> None:
+        """No reply will count as the same any more. Its place stays on record, as its file may come back."""
+        if (capture := self.capture(id)) and not self.is_lost(id):
+            self._db.execute("DELETE FROM digests WHERE digest = ?", (capture.digest,))
+            self._db.execute(
+                "UPDATE captures SET digest = ?, etag = '', last_modified = '' WHERE id = ?",
+                (_LOST + capture.digest, id),
+            )
+
+    def is_lost(self, id: int) -> bool:
+        return bool((capture := self.capture(id)) and capture.digest.startswith(_LOST))
+
+    def held_in(self, file: str) -> tuple[list[int], list[int]]:
+        """The ids of this job's URLs whose last reply is in the file, and those whose content is."""
+        self.flush()
+        query = "SELECT id FROM {} WHERE id > ? AND file = ?"
+        replies, contents = (
+            [id for (id,) in self._db.execute(query.format(table), (self.earlier_ids, file))]
+            for table in ("ended", "captures")
+        )
+        return replies, contents
 
     def flush_urls(self) -> None:
         if rows := self._new:

@@ -5,6 +5,7 @@ import errno
 import logging
 import os
 import socket
+import sqlite3
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -16,17 +17,19 @@ from larbin_py.engine.core import Global
 from larbin_py.engine.cron import start_timers
 from larbin_py.engine.job import Job
 from larbin_py.engine.read_input import add_conf_sources
-from larbin_py.engine.recovery import check_disk, drop_requests, take_up_store
+from larbin_py.engine.recovery import check_disk, drop_requests, take_up_store, write_failed
 from larbin_py.engine.rules import Rules
 from larbin_py.errors import LarbinError, UsageError
 from larbin_py.inputs.port import FeedClient
 from larbin_py.jobs import folder_job
 from larbin_py.jobs.call import Call
 from larbin_py.net.listener import Listener, listen_tcp
-from larbin_py.state.database import as_messages, open_for_writing
+from larbin_py.outputs.finishing import finish_files
+from larbin_py.state.database import as_messages, is_damage, open_for_writing
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.status import control_line
 from larbin_py.status.control_socket import ControlClient
+from larbin_py.text import count_of
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 1.5  # for requests that are under way when the crawl is stopped
@@ -43,7 +46,13 @@ class Session:
         self.page_url = self.page_url_with_token = ""
 
     def run(self) -> None:
-        loop.run(self.g)
+        g = self.g
+        while g.running:
+            loop.run(g)
+            try:
+                checkpoint(g)
+            except (OSError, sqlite3.OperationalError) as error:  # Its last pages must be fetched again.
+                write_failed(g, error)
 
     def turn(self) -> None:
         loop.turn(self.g)
@@ -87,7 +96,7 @@ def open_session(
         folder.claim()
         undo.callback(folder.release)
         if scratch and folder.database.exists():
-            _recover(folder)
+            finish_files(folder)
             folder_job.forget_state(folder)
         try:
             with _started(call, job, settings, rules, folder, resume=resume) as session:
@@ -97,7 +106,11 @@ def open_session(
             GeneratorExit,
             KeyboardInterrupt,
         ):  # a program has stopped, maybe with pages that it has not had
-            _recover(folder)
+            finish_files(folder)
+            raise
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                finish_files(folder)
             raise
 
 
@@ -183,14 +196,7 @@ def _wind_down(g: Global, grace: float) -> None:
     checkpoint(g)  # syncs what the first one owed, and leaves nothing for recovery to do again
     drop_requests(g)
     g.folder.empty_spool()
-
-
-def _recover(folder: CrawlFolder) -> None:
-    """Bring the stored files into line with the last checkpoint, and finish them."""
-    settings, job = Settings("run", {"output_mode": "none"}), Job()
-    job.crawls = False
-    with contextlib.closing(open_for_writing(folder)) as db:
-        g = Global(settings, Rules(settings, job, folder), job, folder, db)
-        with contextlib.closing(g):
-            take_up_store(g)
-            _wind_down(g, grace=0)
+    if count := store.journal.unplaced:
+        g.error = (
+            g.error or f"{count_of(count, 'file')} could not be written in place; see {g.folder.unplaced}"
+        )

@@ -65,6 +65,10 @@ class NumberedOutput(FileOutput):
         self._next: int = notes.get(top, 0)
         if used and (not self._next or max(used) > (self._next - 1) // FILES_PER_FOLDER):
             self._next = (max(used) + 1) * FILES_PER_FOLDER  # past what another crawl left
+        elif used:  # a database that is an old copy has not counted the latest files
+            names = (path.name for path in (self._root / f"d{max(used):05}").glob("f*"))
+            numbers = [int(found[1]) for name in names if (found := re.match(r"f([0-9]{5})", name))]
+            self._next = max(self._next, max(used) * FILES_PER_FOLDER + max(numbers, default=-1) + 1)
 
     def name_for(self, result: Result) -> str:
         folder, number = divmod(self._next, FILES_PER_FOLDER)

@@ -1,6 +1,7 @@
-"""WARC files: writing, rotation, and cutting back after a crash."""
+"""WARC files: writing and rotation."""
 
-import logging
+import errno
+import fcntl
 import os
 import time
 from typing import BinaryIO
@@ -12,39 +13,17 @@ from larbin_py.net.reply import Reply
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.result import Output, Result
 from larbin_py.outputs.warc_records import Records
+from larbin_py.outputs.warc_recovery import Position, recover_warcs
 from larbin_py.state.database import Notes
-from larbin_py.state.folder import CrawlFolder, sync
+from larbin_py.state.folder import CrawlFolder, overwrite, sync
 from larbin_py.state.journal import Journal
 from larbin_py.text import timestamp
 
-log = logging.getLogger(__name__)
-FOLDER = "warc"
 # A larger reply takes several turns to write, so it gets a file of its own and holds up no other.
 OWN_FILE_SIZE = 16_000_000
 # This bounds the time and memory that sorting a file's index takes.
 MAX_RECORDS = 100_000
 _WRITE_BACK_SIZE = 2_000_000
-
-
-def _name(series: str, serial: int) -> str:
-    return f"{series}-{serial:05}.warc.gz"
-
-
-def cut_back(folder: CrawlFolder, notes: Notes) -> str | None:
-    """Drop what was written after the last commit. Returns the name of the open file, if any is left."""
-    if not (state := notes.get("warc")):
-        return None
-    series, serial, size = state
-    name = _name(series, serial)
-    for file in (folder.path / FOLDER).glob(f"{series}-*.open"):
-        if file.name > f"{name}.open" or (file.name == f"{name}.open" and not size):
-            file.unlink()
-    file = folder.path / FOLDER / f"{name}.open"
-    if size and (not file.exists() or file.stat().st_size < size):
-        log.error("%s was moved or cut while it was open; pages that it held may be missing", file)
-    elif size:
-        os.truncate(file, size)
-    return name if file.exists() else None
 
 
 class WarcOutput(Output):
@@ -54,7 +33,7 @@ class WarcOutput(Output):
         self, settings: Settings, folder: CrawlFolder, notes: Notes, journal: Journal, indexer: Indexer
     ) -> None:
         self.settings, self._notes, self._journal, self._indexer = settings, notes, journal, indexer
-        self._folder, self._spool = folder.path / FOLDER, folder.spool
+        self._folder, self._spool = folder.warcs, folder.spool
         self._records = Records()
         self._series = f"larbin-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
         self._serial = self._large_serial = 1
@@ -62,23 +41,24 @@ class WarcOutput(Output):
         self._file: BinaryIO | None = None
         self._size = self._synced = self._written_back = self._count = 0
         self._large: dict[Result, tuple[Body, str]] = {}
-        if left_open := cut_back(folder, notes):
-            self._journal.move(self._folder / f"{left_open}.open", self._folder, left_open)
-        indexer.finish_all()
+        self._sealed: dict[str, int] = {}  # the sizes of files that await their final names
+        self._committed = self._position
+        self._mark_file = self._position.mark_file(folder)
+        self._marked = self._mark_unsynced = False
+        recover_warcs(folder, notes, journal, indexer)
+
+    @property
+    def _position(self) -> Position:
+        return Position(self._series, self._serial, self._size)
 
     def prepare(self, result: Result) -> Work | None:
         reply = result.reply
-        if (
-            reply
-            and result.wanted
-            and not result.same_as
-            and (reply.chunks or reply.body).size > OWN_FILE_SIZE
-        ):
+        if reply and result.wanted and not result.same_as and reply.body.size > OWN_FILE_SIZE:
             return self._write_large(result, reply)
         return None
 
     def _write_large(self, result: Result, reply: Reply) -> Work:
-        name, staged = _name(f"{self._series}-large", self._large_serial), Body(self._spool)
+        name, staged = Position(f"{self._series}-large", self._large_serial, 0).name, Body(self._spool)
         self._large_serial += 1
         date, id = timestamp(result.time), self._records.new_id()
         with staged.flush().open("wb") as file:
@@ -94,7 +74,7 @@ class WarcOutput(Output):
             return
         if self._large and result in self._large:
             staged, name = self._large.pop(result)
-            result.file = f"{FOLDER}/{name}"
+            result.file = f"{self._folder.name}/{name}"
             self._journal.move(staged.release(), self._folder, name)
             self._indexer.add(name, result, reply)
             self._indexer.finish(name)
@@ -121,10 +101,15 @@ class WarcOutput(Output):
         )
 
     def _open(self, now: float) -> BinaryIO:
-        self._name = _name(self._series, self._serial)
-        self._path = f"{FOLDER}/{self._name}"
+        self._name = self._position.name
+        self._path = f"{self._folder.name}/{self._name}"
         self._folder.mkdir(exist_ok=True)
-        self._file = file = (self._folder / f"{self._name}.open").open("xb", buffering=256 * 1024)
+        if not self._marked:
+            self._mark()
+            sync(self._mark_file)
+        # In append mode, its size shows if someone else cuts it.
+        self._file = file = (self._folder / f"{self._name}.open").open("ab", buffering=256 * 1024)
+        fcntl.flock(file, fcntl.LOCK_EX)
         sync(self._folder)
         sync(self._folder.parent)
         self._size = file.write(self._info(self._name, now))
@@ -135,20 +120,50 @@ class WarcOutput(Output):
         if self._file:
             self._file.close()
             self._file = None
+            self._sealed[self._name] = self._size
             self._journal.move(self._folder / f"{self._name}.open", self._folder, self._name)
             self._indexer.finish(self._name)
             self._serial += 1
             self._size = self._synced = self._written_back = self._count = 0
 
-    def sync(self) -> None:
-        if self._file and self._size > self._synced:
+    def _check(self) -> None:
+        """Raises OSError if a file is not as we wrote it. Recovery then has its pages fetched again."""
+        sizes = self._sealed
+        if self._file:
             self._file.flush()
+            sizes = sizes | {self._name: self._size}
+        for name, size in sizes.items():
+            file = self._folder / f"{name}.open"
+            if not file.exists() or file.stat().st_size != size:
+                raise OSError(errno.ENOENT, "it was removed or cut while it was open", str(file))
+
+    def sync(self) -> None:
+        self._check()
+        if self._file and self._size > self._synced:
             os.fsync(self._file.fileno())
             self._synced = self._size
+        if self._mark_unsynced and self._mark_file.exists():
+            sync(self._mark_file)
+        self._mark_unsynced = False
         self._indexer.save()
-        self._notes.set("warc", [self._series, self._serial, self._size])
+        self._notes.set("warc", self._position)
+
+    def committed(self) -> None:
+        """Before anything else tells of the commit."""
+        self._sealed = {}
+        if self._committed != self._position:
+            self._committed = self._position
+            if self._file:
+                self._mark()
+            else:
+                self._mark_file.unlink(missing_ok=True)
+                self._marked = False
+
+    def _mark(self) -> None:
+        overwrite(self._mark_file, self._committed.mark)
+        self._marked = self._mark_unsynced = True
 
     def abandon(self) -> None:
-        file, self._file = self._file, None
+        file, self._file, self._sealed = self._file, None, {}
         if file:
             file.close()

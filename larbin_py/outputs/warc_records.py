@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import struct
 import zlib
 from collections.abc import Generator
@@ -10,6 +11,7 @@ from typing import BinaryIO
 from isal import isal_zlib
 
 from larbin_py import __version__
+from larbin_py.net.repair import repair_head
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.digests import digest_in_slices, digest_of
 from larbin_py.outputs.result import Result
@@ -20,6 +22,9 @@ _GZIP = 31
 _GZIP_HEAD = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _STORED_START, _GZIP_END = struct.Struct("<10sBHH").pack, struct.Struct("<II").pack
 _PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
+# The start of a header that says where the body ends.
+_FRAMING = re.compile(rb"\n(?=(?:transfer-encoding|content-length):)", re.IGNORECASE)
+_LINE_END = re.compile(rb"\r?\n")
 _PACKED_TYPES = (
     "image/jpeg",
     "image/png",
@@ -65,7 +70,10 @@ class Records:
 
     def response(self, result: Result, reply: Reply, date: str, id: str) -> bytes:
         """A response record, or a revisit record if the body is stored already."""
-        block = reply.head if result.same_as else reply.head + (reply.chunks or reply.body).whole()
+        if not result.same_as:
+            block = stored_head(reply) + reply.body.whole()
+        else:
+            block = b"" if has_empty_block(result, reply) else stored_head(reply)
         record = _head(result, reply, date, id, digest_of(block), len(block)) + block + _END
         return _stored(record) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
 
@@ -73,19 +81,37 @@ class Records:
         self, file: BinaryIO, result: Result, reply: Reply, date: str, id: str
     ) -> Generator[None, None, None]:
         """The same for a body of any size."""
-        wire = reply.chunks or reply.body
-        digest = yield from digest_in_slices(wire.pieces(), reply.head)
+        body, reply_head = reply.body, stored_head(reply)
+        digest = yield from digest_in_slices(body.pieces(), reply_head)
         packer = (
             zlib.compressobj(0, wbits=_GZIP) if _is_packed(reply) else isal_zlib.compressobj(1, wbits=_GZIP)
         )
-        head = _head(result, reply, date, id, digest, len(reply.head) + wire.size)
-        for count, piece in enumerate(itertools.chain((head, reply.head), wire.pieces(), (_END,))):
+        head = _head(result, reply, date, id, digest, len(reply_head) + body.size)
+        for count, piece in enumerate(itertools.chain((head, reply_head), body.pieces(), (_END,))):
             file.write(packer.compress(piece))
             if count % 16 == 15:  # as it goes, so that no checkpoint has gigabytes to sync
                 file.flush()
                 os.fsync(file.fileno())
             yield
         file.write(packer.flush())
+
+
+def has_empty_block(result: Result, reply: Reply) -> bool:
+    """Replay tools serve the head that a revisit holds, so a 304 would hide the page that it confirms."""
+    return reply.status == 304 and result.same_as is not None
+
+
+def stored_head(reply: Reply) -> bytes:
+    """A head with which every reader finds the body that we found, which is stored without chunk framing."""
+    head, size = reply.head, b"%d" % reply.body.size
+    if reply.repaired:
+        head = repair_head(head)
+    elif head.count(b"\n") != head.count(b"\r\n"):
+        head = _LINE_END.sub(b"\r\n", head)
+    if b"transfer-encoding" in reply.headers or reply.headers.get(b"content-length", size) != size:
+        # These are the names that Common Crawl gives the server's own headers.
+        head = _FRAMING.sub(b"\nX-Crawler-", head)[:-2] + b"Content-Length: %b\r\n\r\n" % size
+    return head
 
 
 def _stored(record: bytes) -> bytes:
@@ -110,13 +136,15 @@ def _head(result: Result, reply: Reply, date: str, id: str, block_digest: str, l
             f"WARC-Profile: {_PROFILE}{profile}\r\nWARC-Refers-To-Target-URI: {original.url}\r\n"
             f"WARC-Refers-To-Date: {timestamp(original.time)}\r\n"
         )
-    if truncated := ("length" if reply.status != 304 else "") if original else reply.truncated:
+    if truncated := ("length" if length else "") if original else reply.truncated:
         more += f"WARC-Truncated: {truncated}\r\n"  # WARC counts a body that is left out as one cut off
+    if length:
+        more += "Content-Type: application/http; msgtype=response\r\n"
     if result.unverified:
         more += "Larbin-TLS-Verified: no\r\n"
     return (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {id}\r\nWARC-Date: {date}\r\n"
         f"WARC-Target-URI: {result.entry.target}\r\n{more}"
         f"WARC-Payload-Digest: {result.digest}\r\nWARC-Block-Digest: {block_digest}\r\n"
-        f"Content-Type: application/http; msgtype=response\r\nContent-Length: {length}\r\n\r\n"
+        f"Content-Length: {length}\r\n\r\n"
     ).encode()

@@ -11,17 +11,42 @@ from typing import Any
 from larbin_py.errors import LarbinError
 from larbin_py.state.folder import CrawlFolder, sync
 
+OLDEST_SQLITE = (3, 32)
+_ADVICE = (
+    "Put a copy of state/ in place of this one, or start over with --scratch. Stored pages stay either way."
+)
+
+
+def _connect(name: str | Path, **options: Any) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise LarbinError(
+            f"this Python uses SQLite {sqlite3.sqlite_version}, but larbin-py needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later"
+        )
+    db: sqlite3.Connection = sqlite3.connect(name, **options)
+    return db
+
+
+def _create_tables(db: sqlite3.Connection) -> None:
+    db.executescript(f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()} COMMIT")
+
+
+def open_in_memory() -> sqlite3.Connection:
+    """An empty stand-in for a database that is ruined."""
+    _create_tables(db := _connect(":memory:"))
+    return db
+
 
 def open_for_writing(folder: CrawlFolder) -> sqlite3.Connection:
     """The caller holds the folder's lock."""
-    db = sqlite3.connect(folder.database, timeout=2)
+    db = _connect(folder.database, timeout=2)
     try:
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;"
             "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 64000000"
         )
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            db.executescript(f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()} COMMIT")
+            _create_tables(db)
             sync(folder.state)
     except sqlite3.Error:
         db.close()
@@ -32,14 +57,15 @@ def open_for_writing(folder: CrawlFolder) -> sqlite3.Connection:
 def open_read_only(file: Path) -> sqlite3.Connection:
     # With no log file nothing is writing, and a folder that we may not write to can still be read.
     frozen = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
-    return sqlite3.connect(
-        f"{file.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=ro'}", 10, uri=True
-    )
+    mode = "immutable=1" if frozen else "mode=ro"
+    return _connect(f"{file.absolute().as_uri()}?{mode}", timeout=10, uri=True)
 
 
 @contextlib.contextmanager
 def reading(folder: CrawlFolder) -> Iterator[sqlite3.Connection]:
     """Each query sees the last checkpoint, also of a running crawl. Keep queries short: they pin its log."""
+    if not folder.database.exists():
+        raise LarbinError(f"{folder.database} is missing. {_ADVICE}")
     with as_messages(folder), contextlib.closing(open_read_only(folder.database)) as db:
         yield db
 
@@ -48,15 +74,17 @@ def reading(folder: CrawlFolder) -> Iterator[sqlite3.Connection]:
 def as_messages(folder: CrawlFolder) -> Iterator[None]:
     try:
         yield
-    except sqlite3.OperationalError as error:
-        raise LarbinError(f"{folder.database}: {error}") from None
     except sqlite3.DatabaseError as error:
-        if type(error) is not sqlite3.DatabaseError:  # its subclasses are our own mistakes
-            raise
-        raise LarbinError(
-            f"{folder.database} is damaged ({error}). Restore it from a copy, or delete it to start over; "
-            "stored pages are not affected."
-        ) from None
+        if is_damage(error):
+            raise LarbinError(f"{folder.database} is damaged ({error}). {_ADVICE}") from None
+        if isinstance(error, sqlite3.OperationalError):
+            raise LarbinError(f"{folder.database}: {error}") from None
+        raise
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    """Its subclasses are for a failing disk and for our own mistakes, but for a table that has gone."""
+    return type(error) is sqlite3.DatabaseError or str(error).startswith("no such table")
 
 
 class Notes:
@@ -67,7 +95,10 @@ class Notes:
         self._texts: dict[str, str] = dict(db.execute("SELECT name, value FROM notes"))
 
     def get(self, name: str, default: Any = None) -> Any:
-        return json.loads(self._texts[name]) if name in self._texts else default
+        try:
+            return json.loads(self._texts[name]) if name in self._texts else default
+        except (ValueError, TypeError):  # SQLite keeps no checksum of a value
+            raise sqlite3.DatabaseError(f"the note {name} cannot be read") from None
 
     def set(self, name: str, value: object) -> None:
         """Writes nothing if nothing changed, so that an idle crawl leaves the disk alone."""

@@ -1,6 +1,7 @@
 """The crawl folder: where things are in it, and who may write to it."""
 
 import fcntl
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -21,6 +22,9 @@ class CrawlFolder:
         self.turn_log = self.state / "turns"
         self.spool = self.state / "spool"  # bodies on their way in, and files on their way out
         self.log = self.path / "crawl.jsonl"
+        self.appended = self.state / "appended"  # tells which lines the journal wrote last
+        self.warcs = self.path / "warc"
+        self.unplaced = self.path / "unplaced"  # files that could not be given their names
         self.block_list = self.path / "blocklist.txt"
         self._version_file = self.state / "version"
         self._lock: int | None = None
@@ -86,6 +90,10 @@ class CrawlFolder:
             sync(self.path)
         self.spool.mkdir(exist_ok=True)
 
+    def unplaced_name(self, name: str) -> str:
+        """What a file is called in `unplaced`, given its path from the crawl folder."""
+        return hashlib.sha1(os.fsencode(name)).hexdigest()
+
     def empty_spool(self) -> None:
         for file in self.spool.iterdir():
             file.unlink()
@@ -101,6 +109,15 @@ class CrawlFolder:
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.path).free
+
+
+def overwrite(path: Path, data: bytes) -> None:
+    """In place, so that a crash leaves the old bytes or the new. They must be few, and of one size."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+    try:
+        os.write(descriptor, data)
+    finally:
+        os.close(descriptor)
 
 
 def sync(path: Path) -> None:

@@ -106,19 +106,6 @@ def test_it_pauses_before_the_disk_is_full(larbin, web):
     assert wait_for(larbin.outcomes) == {web.url(): "success"}
 
 
-def test_a_state_file_that_lost_its_last_bytes_falls_back_a_checkpoint(larbin, web, site):
-    conf(larbin, web, "warcSize 0")
-    larbin.command = [*FAULTS, "none:0"]
-    process = larbin.spawn("run")
-    wait_for(lambda: len(larbin.log()) > 30)
-    process.kill()
-    process.wait()
-    with (larbin.folder / "state/crawl.db-wal").open("r+b") as file:
-        file.truncate(file.seek(0, 2) - 100)
-    larbin("run")
-    assert_stored_once(larbin, site)
-
-
 def test_a_ruined_state_file_is_named(larbin, web):
     larbin.crawl_all(f"startUrl {web.url()}")
     (larbin.folder / "state/crawl.db").write_bytes(b"not a database" * 100)

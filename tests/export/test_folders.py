@@ -21,7 +21,7 @@ def test_a_running_crawl_whose_file_is_renamed_midway(larbin, exported, web):
     web.default = lambda request: reply(f"{request.target} " * 20_000)
     larbin.daemon(f"startUrl {web.url()}")
     wait_for(lambda: len(larbin.log()) == 31)
-    assert [file.suffix for file in larbin.folder.glob("warc/*")] == [".open"]
+    assert [file.suffix for file in larbin.folder.glob("warc/larbin-*")] == [".open"]
     expected = exported()
     assert len(expected) == 31
 
@@ -74,10 +74,11 @@ def test_files_that_were_moved_away_or_damaged_are_named_and_the_rest_is_exporte
     flipped.write_bytes(data)
     done = larbin("export", expect=1)
     assert [json.loads(line)["text"] for line in done.stdout.splitlines()] == ["page 3"]
+    remedy = "`larbin recrawl --missing` fetches its pages again"
     assert done.stderr.splitlines() == [
-        f"larbin: 1 page left out: {moved} is missing; if it was moved away, put it back or link to it",
-        f"larbin: 1 page left out: {cut} is damaged or cut short",
-        f"larbin: 1 page left out: {flipped} is damaged or cut short",
+        f"larbin: 1 page left out: {moved} is missing; put it back or link to it, or else {remedy}",
+        f"larbin: 1 page left out: {cut} is damaged or cut short; {remedy}",
+        f"larbin: 1 page left out: {flipped} is damaged or cut short; {remedy}",
     ]
     moved.symlink_to(larbin.folder / "elsewhere")
     assert larbin("export", "-f", "page", web.url("/0")).stdout == "page 0"

@@ -32,6 +32,9 @@ REPLIES = {
     "/one-chunk": (CHUNKED + b"2\r\nhi\r\n0\r\n\r\n", b"hi"),
     "/chunks": (CHUNKED + b"1\r\nh\r\n1;x=y\r\no\r\n0\r\n\r\n", b"ho"),
     "/two-chunks": (CHUNKED + b"1\r\nh\r\n1\r\ni\r\n0\r\n\r\n", b"hi"),
+    "/trailer": (CHUNKED + b"2\r\ntr\r\n0\r\nX-Sum: 1\r\n\r\n", b"tr"),
+    "/bad-chunks": (CHUNKED + b"2 \nbc\n0\n\n", b"bc"),
+    "/bad-head": (b"\r\nHTTP/1.1 200 OK\r\nno colon\r\nContent-Length : 2\r\n\r\nbh", b"bh"),
     "/cut": ([reply("0123456789")[:-4], CLOSE], b"012345"),
     "/to-the-close": ([reply("no length", Content_Length=None), CLOSE], b"no length"),
     "/bare-newlines": (b"HTTP/1.1 200 OK\nContent-Type: text/html\nContent-Length: 2\n\nlf", b"lf"),
@@ -43,6 +46,17 @@ REPLIES = {
     "/Caf%C3%A9/?b=2&a=%7C": (reply("query"), b"query"),
     "/large": (reply(LARGE, content_type="application/zip"), LARGE),
     "/too-large": (reply(LARGE + bytes(1000), content_type="video/mp4"), LARGE + bytes(500)),
+}
+UNCHUNKED = CHUNKED[:-2].replace(b"Transfer", b"X-Crawler-Transfer") + b"Content-Length: 2\r\n\r\n"
+# The heads that are not stored as they were sent.
+STORED_HEADS = {
+    **dict.fromkeys(["/one-chunk", "/chunks", "/two-chunks", "/trailer"], UNCHUNKED),
+    "/bad-chunks": UNCHUNKED.replace(b" OK", b""),
+    "/bad-head": b"HTTP/1.1 200\r\nContent-Length: 2\r\nConnection: close\r\n\r\n",
+    "/bare-newlines": b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\n\r\n",
+    "/cut": reply(Content_Length=None)[:-2] + b"X-Crawler-Content-Length: 10\r\nContent-Length: 6\r\n\r\n",
+    "/too-large": reply(content_type="video/mp4", Content_Length=None)[:-2]
+    + b"X-Crawler-Content-Length: 17001000\r\nContent-Length: 17000500\r\n\r\n",
 }
 
 
@@ -83,10 +97,6 @@ def crawl(tmp_path_factory):
     return SimpleNamespace(files=files, records=records, replies=replies, url=web.url, larbin=larbin)
 
 
-def is_chunked(url):
-    return "chunk" in (url or "")
-
-
 def test_records_have_the_fields_that_warc_1_1_asks_for(crawl):
     by_id = {record.fields["WARC-Record-ID"]: record for record in crawl.records}
     assert len(by_id) == len(crawl.records) == len(crawl.files) + 2 * len(REPLIES)
@@ -113,13 +123,15 @@ def test_records_have_the_fields_that_warc_1_1_asks_for(crawl):
             assert ipaddress.ip_address(fields["WARC-IP-Address"]).is_loopback
 
 
-def test_a_reply_is_stored_as_sent_and_its_digest_is_of_the_payload(crawl):
+def test_a_reply_is_stored_as_sent_but_for_its_framing_and_its_digest_is_of_the_payload(crawl):
     for path, (sent, payload) in REPLIES.items():
         record = crawl.replies[path]
         assert record.fields["WARC-Payload-Digest"] == digest(payload), path
         if record.kind == "response":
             sent = sent if isinstance(sent, bytes) else sent[0]
-            assert digest(record.block) == digest(sent[:-500] if path == "/too-large" else sent), path
+            head = STORED_HEADS.get(path) or sent.removesuffix(payload)
+            assert record.block[: len(head)] == head, path
+            assert digest(record.block[len(head) :]) == digest(payload), path
     responses = {path: record for path, record in crawl.replies.items() if record.kind == "response"}
     cut = {path: why for path, record in responses.items() if (why := record.fields.get("WARC-Truncated"))}
     assert cut == {"/cut": "disconnect", "/too-large": "length"}
@@ -133,7 +145,7 @@ def test_a_repeated_body_gets_a_revisit_record_that_names_the_original(crawl):
         assert fields["WARC-Profile"] == "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
         assert fields["WARC-Refers-To-Target-URI"] == original["WARC-Target-URI"]
         assert fields["WARC-Refers-To-Date"] == original["WARC-Date"]
-        assert revisits[path].block == REPLIES[path][0].partition(b"\r\n\r\n")[0] + b"\r\n\r\n"
+        assert revisits[path].block == crawl.replies[first].block.removesuffix(REPLIES[first][1])
 
 
 def test_files_rotate_start_with_warcinfo_and_a_large_reply_has_its_own(crawl):
@@ -154,10 +166,7 @@ def test_warcio_reads_all_and_verifies_the_digests(crawl):
                 checker = record.digest_checker
                 if record.rec_type == "response":
                     contents[url] = content
-                if record.rec_type == "response" and is_chunked(url):
-                    # warcio digests the chunk framing too, which the standard leaves out.
-                    assert all("payload digest" in problem for problem in checker.problems)
-                elif record.rec_type != "revisit":  # it checks none of those
+                if record.rec_type != "revisit":  # it checks none of those
                     assert checker.passed, (url, checker.problems)
     expected = {crawl.url(path): payload for path, (_, payload) in REPLIES.items()}
     expected[crawl.url("/gzip")] = b"<p>packed"
@@ -175,8 +184,7 @@ def test_fastwarc_reads_all_and_verifies_the_digests(crawl):
                 url = record.headers.get("WARC-Target-URI")
                 ids.append(record.record_id)
                 assert record.verify_block_digest(), url
-                # It too digests chunk framing, and finds no end to a head without carriage returns.
-                if record.headers["WARC-Type"] == "response" and not is_chunked(url) and "bare" not in url:
+                if record.headers["WARC-Type"] == "response":
                     record.parse_http()
                     assert record.verify_payload_digest(), url
     assert ids == [record.fields["WARC-Record-ID"] for record in crawl.records]

@@ -1,0 +1,38 @@
+"""Walks the gzip members of one of our WARC files, for a recovery that the database cannot guide."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from isal import isal_zlib
+
+_READ_SIZE = 16 * 1024
+_START_SIZE = 256 * 1024  # room for a record's head and the reply's
+
+
+class Member(NamedTuple):
+    offset: int
+    end: int
+    start: bytes  # the first of its bytes, unpacked
+
+
+class DamagedMember(Exception):
+    """The bytes are not gzip. Sound members may still follow them."""
+
+
+def members(file: Path, offset: int = 0) -> Iterator[Member]:
+    """Each whole member from the offset on. A last one that breaks off is left out."""
+    with file.open("rb") as stream:
+        while True:
+            stream.seek(offset)
+            inflater, start = isal_zlib.decompressobj(31), b""
+            while not inflater.eof:
+                if not (packed := stream.read(_READ_SIZE)):
+                    return
+                try:
+                    start += inflater.decompress(packed)[: _START_SIZE - len(start)]
+                except isal_zlib.error:  # type: ignore[misc]  # its stub calls the class an instance
+                    raise DamagedMember(f"{file} is damaged at byte {offset:,}") from None
+            end = stream.tell() - len(inflater.unused_data)
+            yield Member(offset, end, start)
+            offset = end

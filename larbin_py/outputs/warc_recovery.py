@@ -1,0 +1,135 @@
+"""Finishes the WARC files that an earlier run left open.
+
+What a crash left past the last commit is cut off, so that each page is stored once. But the database may
+be an old copy, or a new one that took the place of a ruined one. So each commit is also marked beside the
+files, and a whole record is cut off only if that mark agrees with the database.
+"""
+
+import contextlib
+import fcntl
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from larbin_py.outputs.cdxj import Indexer
+from larbin_py.outputs.warc_members import DamagedMember, members
+from larbin_py.state.database import Notes
+from larbin_py.state.folder import CrawlFolder
+from larbin_py.state.journal import Journal
+
+log = logging.getLogger(__name__)
+#: The note that lists files whose pages must be fetched again.
+LOST_FILES = "lost_files"
+
+
+class Position(NamedTuple):
+    """How far a run's series of files has been written."""
+
+    series: str
+    serial: int
+    size: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.series}-{self.serial:05}.warc.gz"
+
+    @property
+    def mark(self) -> bytes:
+        """It has one width, so a later mark sorts after an earlier one, and covers it when written."""
+        return b"%012d %020d\n" % (self.serial, self.size)
+
+    def mark_file(self, folder: CrawlFolder) -> Path:
+        """Not in state/, since all of that may be put back from a copy."""
+        return folder.warcs / f".{self.series}.committed"
+
+
+def recover_warcs(folder: CrawlFolder, notes: Notes, journal: Journal, indexer: Indexer) -> None:
+    """Each file gets its final name and its index at a later checkpoint."""
+    committed = _committed(notes)
+    if _is_lost(folder, committed, indexer):
+        log.warning(
+            "%s was removed or cut while it was open; its pages will be fetched again", committed.name
+        )
+        notes.set(LOST_FILES, [*notes.get(LOST_FILES, []), f"{folder.warcs.name}/{committed.name}"])
+        indexer.forget(committed.name)
+        trusted = False
+    else:
+        trusted = cut_back(folder, notes)
+    for file in _left_open(folder):
+        name = file.name.removesuffix(".open")
+        if (trusted and name == committed.name) or _keep_whole_records(file, indexer.noted_up_to(name)):
+            journal.move(file, folder.warcs, name)
+            indexer.expect(name)
+        _series_of(name).mark_file(folder).unlink(missing_ok=True)
+    committed.mark_file(folder).unlink(missing_ok=True)
+    # A database that is old or new has never heard of the files that were begun after its last run was.
+    began = committed.series.rpartition("-")[0]
+    for file in folder.warcs.glob("larbin-*.warc.gz"):
+        if file.name > began and not indexer.has_index(file.name):
+            indexer.expect(file.name)
+    indexer.finish_all()
+    notes.set("warc", None)
+
+
+def cut_back(folder: CrawlFolder, notes: Notes) -> bool:
+    """Drop what was written after the last commit. Returns False if there may have been a later one."""
+    committed = _committed(notes)
+    try:
+        mark = committed.mark_file(folder).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if len(mark) != len(committed.mark) or mark > committed.mark:
+        return False
+    for file in folder.warcs.glob(f"{committed.series}-*.open"):
+        name = file.name.removesuffix(".open")
+        if name > committed.name or (name == committed.name and not committed.size):
+            file.unlink()
+        elif name == committed.name and file.stat().st_size > committed.size:
+            os.truncate(file, committed.size)
+    return True
+
+
+def _committed(notes: Notes) -> Position:
+    return Position(*notes.get("warc") or ("", 0, 0))
+
+
+def _series_of(name: str) -> Position:
+    return Position(name.rpartition("-")[0], 0, 0)
+
+
+def _is_lost(folder: CrawlFolder, committed: Position, indexer: Indexer) -> bool:
+    """Whether the file that was open no longer holds what was committed."""
+    if not committed.size:
+        return False
+    for file in (folder.warcs / f"{committed.name}.open", folder.warcs / committed.name):
+        # The last reply that was noted is followed by its request, which ends the committed part.
+        with contextlib.suppress(FileNotFoundError, DamagedMember, StopIteration):
+            return next(members(file, indexer.noted_up_to(committed.name))).end != committed.size
+    return True
+
+
+def _left_open(folder: CrawlFolder) -> Iterator[Path]:
+    for file in sorted(folder.warcs.glob("larbin-*.warc.gz.open")):
+        # One that is locked belongs to another crawl, whose warc/ is a link to the same place.
+        with contextlib.suppress(BlockingIOError, FileNotFoundError), file.open("rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield file
+
+
+def _keep_whole_records(file: Path, end: int) -> bool:
+    """Cut off only a last record that was half written; all is sound up to `end`. Returns if any is left."""
+    try:
+        for member in members(file, end):
+            end = member.end
+    except DamagedMember as error:
+        log.warning("%s; it is kept as it is", error)
+        return True
+    if not end:
+        file.unlink()
+        return False
+    if end < file.stat().st_size:
+        os.truncate(file, end)
+    log.warning("%s holds records that the database may not know; they are kept", file.stem)
+    return True

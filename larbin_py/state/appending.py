@@ -1,0 +1,33 @@
+"""Adds lines to a file so that it can be tried again after a crash, and never removes a line."""
+
+import os
+from pathlib import Path
+
+
+def end_of(path: Path) -> tuple[int, bytes]:
+    """The offset for new lines, and what must come before them if the last line has no end."""
+    try:
+        with path.open("rb") as stream:
+            size = stream.seek(0, os.SEEK_END)
+            return size, b"\n" if size and os.pread(stream.fileno(), 1, size - 1) != b"\n" else b""
+    except OSError:  # if it is more than a missing file, `append` will meet it too
+        return 0, b""
+
+
+def append(path: Path, offset: int, data: bytes, *, written_before: bool) -> None:
+    """`offset` is where the file ended when the data was committed. It may have been rotated since."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as stream:
+        size = stream.tell()
+        found = os.pread(stream.fileno(), len(data) + 1, offset)
+        if b"\0" in found and len(found) <= len(data):  # a power cut kept the size, and not the bytes
+            size, found = stream.truncate(offset), b""
+        if found.startswith(data):
+            return
+        if size and size >= offset and data.startswith(found):
+            stream.write(data[len(found) :])
+        elif not written_before:
+            stream.write(data)
+        if not size:  # or, after a power cut, it could not be told from a file that was rotated
+            stream.flush()
+            os.fsync(stream.fileno())
