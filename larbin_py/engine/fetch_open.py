@@ -4,7 +4,9 @@ from larbin_py.engine.core import Global
 from larbin_py.engine.ending import end_unfetched
 from larbin_py.engine.failures import errand_done, errand_failed, in_trouble
 from larbin_py.engine.robots import ask_for_robots
+from larbin_py.engine.signed_in import EVERY_SITE
 from larbin_py.engine.visit import Visit
+from larbin_py.frontier import bare_names
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.site import Errand, Origin, Site
 from larbin_py.net.dialer import Endpoint
@@ -58,6 +60,8 @@ def _serve(g: Global, site: Site) -> None:
         if permit == "drop":
             _drop(g, site, entry)
         return
+    if entry.bare and not entry.chain:
+        _choose_scheme(g, site, entry)
     origin = site.origin(origin_of(entry.target))
     if refusal := _refusal(g, site, origin, entry):
         _refuse(g, site, entry, refusal)
@@ -78,6 +82,14 @@ def _serve(g: Global, site: Site) -> None:
         Visit(g, site, origin, entry, polite_address).start(
             Endpoint(site.host, origin.port, origin.secure, address)
         )
+
+
+def _choose_scheme(g: Global, site: Site, entry: Entry) -> None:
+    if EVERY_SITE in g.rules.requests.sites_with_credentials:
+        return  # `header *` would go out in plain text
+    entry.target = bare_names.target_for(entry.url, site, g.poller.now)
+    if entry.target != entry.url and not (g.job.follows_every_redirect or g.settings.cluster):
+        g.store.frontier.follow(entry, entry.target, even_if_known=False)  # so that links to it are known
 
 
 def _drop(g: Global, site: Site, entry: Entry) -> None:

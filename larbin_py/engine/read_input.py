@@ -3,7 +3,8 @@
 from larbin_py.engine.core import Global
 from larbin_py.engine.discover import record_refusals
 from larbin_py.engine.requeue import queue_again
-from larbin_py.frontier.entry import PAGE, SITEMAP, Candidate
+from larbin_py.frontier.bare_names import is_bare
+from larbin_py.frontier.entry import BARE_NAME, PAGE, SITEMAP, Candidate
 from larbin_py.inputs.arguments import TYPED
 from larbin_py.inputs.seed import Batch
 from larbin_py.inputs.sources import Values
@@ -50,7 +51,7 @@ def accept(g: Global, batch: Batch, *, typed: bool = False) -> int:
             0,
             -1 if depth is None else depth,
             priority,
-            SITEMAP if sitemap else PAGE,
+            SITEMAP if sitemap else BARE_NAME if is_bare(url, given) else PAGE,
             tag or "",
             given if each and given != url else "",
             "",

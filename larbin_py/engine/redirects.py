@@ -33,7 +33,8 @@ def plan_redirect(g: Global, site: Site, result: Result, reply: Reply) -> None:
     if site.jar and host_of(target) != site.host:
         entry.cookies = site.jar.shared_with(host_of(target))
     *earlier, key = keys_of([without_session(url) for url in (*visited, target)])
-    if g.store.frontier.follow(entry, target, even_if_known=g.job.follows_every_redirect or key in earlier):
+    own = key in earlier or target == entry.url  # a bare name may be sent back to HTTPS
+    if g.store.frontier.follow(entry, target, even_if_known=g.job.follows_every_redirect or own):
         result.ends = False
         entry.cookies_changed &= target not in visited
     else:

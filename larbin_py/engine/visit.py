@@ -81,6 +81,7 @@ class Visit:
         site.received += connection.received
         g.store.counters.events["received"] += connection.received
         if connection.requests == 1:
+            self.origin.answered = True
             site.untried_addresses = len(site.addresses) - 1 if site.addresses else 0
             g.network_watch.reached(connection.endpoint)
         if not reply.truncated:
@@ -137,6 +138,7 @@ class Visit:
     def _not_connected(self, endpoint: Endpoint, failure: Failure) -> None:
         g, site = self.g, self.site
         self._release(start_wait=False)
+        self.origin.answered |= failure.outcome != "noConnection"
         if site.addresses and site.addresses[0] == endpoint.address:
             site.addresses.append(site.addresses.pop(0))
         if site.untried_addresses:

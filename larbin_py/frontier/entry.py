@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 # Kinds of row in the table of URLs. Those up to FOUND_SITEMAP are fetched.
+BARE_NAME = -1  # a page that was given with no scheme or port
 PAGE = 0
 REQUISITE = 1  # an image, script or style that a page needs
 SITEMAP = 2  # one that the operator gave, or a child of it
@@ -43,6 +44,7 @@ class Entry:
     attempts = 0
     failing_since = 0.0
     again = 0.0  # when it was queued again after it had ended
+    bare = False  # whether it may fall back to HTTP
     recheck = False  # whether an unchanged page need not be sent or stored again
 
     def __init__(
@@ -60,6 +62,8 @@ class Entry:
     ) -> None:
         self.id, self.url, self.hops, self.max_hops = id, url, hops, max_hops
         self.priority, self.kind, self.tag, self.given, self.via = priority, kind, tag, given, via
+        if kind == BARE_NAME:
+            self.kind, self.bare = PAGE, True
         self.target = url  # what to request next
         self.link_id = id  # the row of the target, which links found there name as their via
         if progress:

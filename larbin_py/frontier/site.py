@@ -30,6 +30,7 @@ class Origin:
     """One scheme and port of a host. Each has its own robots.txt, and can be down by itself."""
 
     __slots__ = (
+        "answered",
         "headers",
         "headers_by",
         "name",
@@ -48,6 +49,7 @@ class Origin:
         self.headers = b""  # what follows the target in a plain request
         self.headers_by: object = None  # who built that, and under what settings
         self.trouble: Trouble | None = None
+        self.answered = False  # whether a connection was accepted, whatever came of it
         self.refusals = 0  # different URLs in a row that got 429 or 503
 
 
