@@ -1,6 +1,5 @@
 """The files on disk. One gets its name only when it is whole, and replaces only what we wrote."""
 
-import contextlib
 import errno
 import os
 import stat
@@ -77,8 +76,7 @@ class LocalCopy(Output):
                 yield
         file = body.release()
         if (modified := http_date(reply.header(b"last-modified"))) is not None:
-            with contextlib.suppress(OverflowError):
-                os.utime(file, (result.time, modified))
+            os.utime(file, (result.time, modified))
         staged, replace, result.change = file.stat(), False, "new"
         if found := self._look(name):
             comparable = stat.S_ISREG(found.st_mode) and found.st_size == staged.st_size
