@@ -1,11 +1,16 @@
 """Commands that act on a running crawl."""
 
+import contextlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from larbin_py.cli.options import connect, crawl_options, find_folders, say
+from larbin_py.errors import LarbinError
+
+if TYPE_CHECKING:
+    from larbin_py.state.folder import CrawlFolder
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -144,7 +149,34 @@ def reload(folder: Path | None, conf: Path | None) -> None:
 @crawl_options
 def stop(folder: Path | None, conf: Path | None) -> None:
     """Stop the crawl cleanly, and wait until it has."""
-    connect(folder, conf).ask("stop")
-    for found in find_folders(folder, conf):
+    line, folders = connect(folder, conf), find_folders(folder, conf)
+    if nodes := line.ask("status").get("nodes"):
+        _stop_nodes(folders, {node["name"] for node in nodes if node["state"] != "gone"})
+    else:
+        line.ask("stop")
+    for found in folders:
         found.wait_until_released()
     say("stopped")
+
+
+def _stop_nodes(folders: "list[CrawlFolder]", running: set[str]) -> None:
+    """Each node in these folders is told directly, so only those elsewhere depend on the cluster's server."""
+    from larbin_py.status.control_line import ControlLine
+
+    lines = []
+    for found in folders:
+        with contextlib.suppress(LarbinError):  # it is not running
+            line = ControlLine(found.control_socket)
+            running -= {node["name"] for node in line.ask("status")["nodes"] if node["self"]}
+            lines.append(line)
+    errors = []
+    for line in lines:
+        try:
+            line.ask("stop")
+        except LarbinError as error:
+            errors.append(error)
+    if running and len(errors) == len(lines):
+        raise LarbinError(
+            f"the nodes here are stopping, but these could not be told: {', '.join(sorted(running))}. "
+            "Stop them where they run, since the cluster's server cannot be used"
+        )

@@ -5,17 +5,19 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from larbin_py.engine.controls import Controls
+from larbin_py.engine.controls import Controls, host_to_drop
 from larbin_py.engine.figures import own_figures
 from larbin_py.engine.visit import Visit
 from larbin_py.errors import LarbinError
-from larbin_py.frontier.seen import HrefCache
 from larbin_py.frontier.shared.frontier import SharedFrontier
+from larbin_py.frontier.shared.history import KEEP_SECONDS
+from larbin_py.frontier.shared.server import ServerTrouble
 from larbin_py.frontier.site import Errand
 from larbin_py.net.client import Exchange
 from larbin_py.status.why import Story, best_of
 
 ANSWER_SECONDS = 3
+_DROPPED = "dropped:"  # before a host, in the name of a shared value
 
 
 class ClusterControls(Controls):
@@ -26,21 +28,11 @@ class ClusterControls(Controls):
         g, store = self._g, self._g.store
         self._questions: dict[str, Callable[[Story], None]] = {}
         store.frontier = self._frontier = SharedFrontier(
-            g.settings,
-            g.poller,
-            store.db,
-            store.notes,
-            store.ledger,
-            store.sites,
-            own_figures=lambda: own_figures(g) | {"feeding": not g.feeder.exhausted},
-            hear=lambda message: g.poller.after(0, g.unless_rolled_back(lambda: self._hear(message))),
-            on_reset=self._forget_sent_links,
+            g.settings, g.poller, store.db, store.notes, store.ledger, store.sites, node=self
         )
+        self._values = self._frontier.members.values
         g.pool.permit = self._may_go_on
         self._frontier.start()
-
-    def _forget_sent_links(self) -> None:
-        self._g.store.hrefs = HrefCache(self._g.store.ledger.key)
 
     def _may_go_on(self, exchange: Exchange) -> bool:
         if not isinstance(exchange, Visit):
@@ -48,33 +40,112 @@ class ClusterControls(Controls):
         entry = exchange.entry
         return self._frontier.holds((entry.owner if isinstance(entry, Errand) else exchange.site).host)
 
-    def _tell(self, action: str, *arguments: object, for_good: bool = False) -> None:
-        self._frontier.members.say({"action": action, "arguments": arguments}, for_good=for_good)
+    # ---- What the frontier asks of this node ----
+
+    def own_figures(self) -> dict[str, Any]:
+        return own_figures(self._g) | {"feeding": not self._g.feeder.exhausted}
+
+    def hear(self, message: dict[str, Any]) -> None:
+        self._soon(lambda: self._act_on(message["action"], message["arguments"]))
+
+    def values_changed(self) -> None:
+        self._g.paused = self._values.get("paused", False)
+        self._soon(self._follow_drops)
+
+    def server_lost_too_much(self) -> None:
+        self._g.stop(
+            f"the cluster's server has lost more than its last {KEEP_SECONDS} s of writes, so URLs may be "
+            "missing. Restore its newest data, or feed the seeds again; then start this node again",
+            error=True,
+        )
+
+    def _soon(self, action: Callable[[], None]) -> None:
+        """Not in the middle of a round with the server."""
+        self._g.poller.after(0, self._g.unless_rolled_back(action))
+
+    # ---- The operator's commands ----
 
     def pause(self) -> None:
         super().pause()
-        self._tell("pause", for_good=True)
+        self._share("paused", True)
 
     def resume(self) -> None:
         super().resume()
-        self._tell("resume", for_good=True)
+        self._share("paused", False)
+
+    def drop_host(self, host: str) -> None:
+        super().drop_host(host := host_to_drop(host))
+        self._note_drop(host, dropped=True)
+        self._share(_DROPPED + host, True)
+
+    def take_back_host(self, host: str) -> None:
+        super().take_back_host(host := host_to_drop(host))
+        self._note_drop(host, dropped=False)
+        self._share(_DROPPED + host, False)
 
     def stop(self) -> None:
         super().stop()
         self._tell("stop")
+        self._announce("only this node is stopping")
 
     def reload(self) -> str:
-        message = super().reload()
+        message = self._reload(by_operator=True)
         self._tell("reload")
+        self._announce("only this node has reloaded")
+        if keys := self._frontier.agreement.differing_keys:
+            raise LarbinError(f"reloaded, but this node's conf still differs from the cluster's in {keys}")
         return message
 
-    def drop_host(self, host: str) -> None:
-        super().drop_host(host)
-        self._tell("drop_host", host, for_good=True)
+    def _reload(self, *, by_operator: bool) -> str:
+        message = super().reload()
+        self._frontier.agreement.reloaded(self._g.settings, by_operator=by_operator)
+        if not self._g.rolled_back:
+            self._follow_drops()
+        return message
 
     def requeue(self, order: dict[str, Any], done: Callable[[int | None], None]) -> None:
-        super().requeue(order, done)
         self._tell("requeue", order)
+        self._announce("nothing was queued")
+        super().requeue(order, done)
+
+    def _tell(self, action: str, *arguments: object) -> None:
+        self._frontier.members.say({"action": action, "arguments": arguments})
+
+    def _share(self, name: str, value: bool) -> None:
+        self._values.set(name, value)
+        self._announce("it holds for this node, and for the others only once they can be told")
+
+    def _announce(self, otherwise: str) -> None:
+        """A command succeeds only if the other nodes will hear of it."""
+        try:
+            self._frontier.announce()
+        except ServerTrouble as trouble:
+            raise LarbinError(f"{otherwise}: {trouble}") from None
+
+    # ---- Dropped hosts ----
+
+    def _follow_drops(self) -> None:
+        """Bring the block list into line with the cluster's drops. Each is carried out only once here."""
+        carried_out = set(self._g.store.notes.get("cluster_drops", ()))
+        for host, dropped in self._values.with_prefix(_DROPPED).items():
+            with contextlib.suppress(LarbinError):  # it is tried again at the next change or start
+                if dropped and host not in carried_out:
+                    super().drop_host(host)
+                    self._note_drop(host, dropped=True)
+                elif dropped and not self._g.rules.block_list.rule_for(host):
+                    # The operator has taken it off this node's list, and that holds for all nodes.
+                    self._values.set(_DROPPED + host, False)
+                    self._note_drop(host, dropped=False)
+                elif not dropped and host in carried_out:
+                    super().take_back_host(host)
+                    self._note_drop(host, dropped=False)
+
+    def _note_drop(self, host: str, *, dropped: bool) -> None:
+        notes = self._g.store.notes
+        others = set(notes.get("cluster_drops", ())) - {host}
+        notes.set("cluster_drops", sorted(others | {host} if dropped else others))
+
+    # ---- Questions, and what other nodes say ----
 
     def why(self, text: str, answer: Callable[[Story], None]) -> None:
         stories: list[Story] = []
@@ -109,19 +180,20 @@ class ClusterControls(Controls):
             return story | {"state": "queued", "summary": summary}
         return story
 
-    def _hear(self, message: dict[str, Any]) -> None:
-        action, arguments, me = message["action"], message["arguments"], self._frontier.members.name
-        if action in ("pause", "resume"):  # our own too, so that all nodes end up agreeing
-            self._g.paused = action == "pause"
-        elif message["from"] == me:
-            return
-        elif action == "why":
-            super().why(arguments[0], lambda story: self._tell("story", arguments[1], _from_node(story, me)))
-        elif action == "story":
-            self._questions.get(arguments[0], lambda _: None)(arguments[1])
-        else:
-            with contextlib.suppress(LarbinError):  # this node cannot just now, and has said why
-                getattr(super(), action)(*arguments, *[lambda _: None] * (action == "requeue"))
+    def _act_on(self, action: str, arguments: list[Any]) -> None:
+        me = self._frontier.members.name
+        with contextlib.suppress(LarbinError):  # this node cannot just now, and has said why
+            match action, arguments:
+                case "why", [text, question]:
+                    super().why(text, lambda story: self._tell("story", question, _from_node(story, me)))
+                case "story", [question, story] if question in self._questions:
+                    self._questions[question](story)
+                case "stop", _:
+                    super().stop()
+                case "reload", _:
+                    self._reload(by_operator=False)
+                case "requeue", [order]:
+                    super().requeue(order, lambda count: None)
 
 
 def _from_node(story: Story, node: str) -> Story:

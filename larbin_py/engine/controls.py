@@ -17,7 +17,7 @@ from larbin_py.engine.rules import Rules
 from larbin_py.errors import LarbinError
 from larbin_py.inputs.feeder import Report
 from larbin_py.inputs.seed import Batch
-from larbin_py.state.folder import CrawlFolder
+from larbin_py.state.folder import CrawlFolder, sync
 from larbin_py.status.why import Records, story
 
 log = logging.getLogger(__name__)
@@ -94,10 +94,7 @@ class Controls:
 
     def drop_host(self, host: str) -> None:
         g = _writable(self._g)
-        try:
-            host = domain(f"[{host}]" if host.count(":") > 1 and "[" not in host else host)
-        except ValueError as error:
-            raise LarbinError(str(error)) from None
+        host = host_to_drop(host)
         if g.rules.block_list.rule_for(host):
             return
         g.rules.block_list.append_to(g.folder.block_list, host)
@@ -105,6 +102,22 @@ class Controls:
         log.info("%s is now on the block list", host)
         if g.store.sites.peek(host):
             g.store.politeness.call_now(g.store.sites.get(host))
+
+    def take_back_host(self, host: str) -> None:
+        """Undo `drop_host`. The URLs that it cost are queued again."""
+        g, host = _writable(self._g), host_to_drop(host)
+        if (file := g.folder.block_list).exists():
+            lines = file.read_bytes().splitlines(keepends=True)
+            kept = [line for line in lines if line.strip().removeprefix(b".") != host.encode()]
+            (draft := file.with_suffix(".new")).write_bytes(b"".join(kept))
+            sync(draft)
+            draft.replace(file)
+            sync(file.parent)
+        g.apply(g.settings, Rules(g.settings, g.job, g.folder))
+        take_up_rules(g)
+        if rule := g.rules.block_list.rule_for(host):
+            raise LarbinError(f"{host} is still blocked by the entry {rule}; take that off the block list")
+        log.info("%s is off the block list", host)
 
     def requeue(self, order: dict[str, Any], done: Callable[[int | None], None]) -> None:
         g = _writable(self._g)
@@ -119,6 +132,13 @@ class Controls:
 
         g.on_roll_back.append(undone)
         carry_out_order(g, order, queued)
+
+
+def host_to_drop(text: str) -> str:
+    try:
+        return domain(f"[{text}]" if text.count(":") > 1 and "[" not in text else text)
+    except ValueError as error:
+        raise LarbinError(str(error)) from None
 
 
 class _Feeding:

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import signal
-import subprocess
 
 import pytest
 
@@ -133,14 +132,9 @@ def test_tls_and_a_password(larbin, web, start_redis, authority, tmp_path):
     assert "hunter2" not in larbin("check").stdout
 
 
-def test_redis_cluster(larbin, web, site, start_redis, program):
-    shards = [start_redis("--cluster-enabled", "yes", "--cluster-port", free_port()) for _ in range(3)]
-    addresses = [shard.url.removeprefix("redis://") for shard in shards]
-    subprocess.run(
-        [program("redis-cli"), "--cluster", "create", *addresses, "--cluster-yes"],
-        check=True,
-        capture_output=True,
-    )
+@pytest.mark.parametrize("start_server", ["redis-server"], indirect=True)
+def test_redis_cluster(larbin, web, site, start_shards):
+    shards = start_shards(replicas=0)
     larbin.write_conf(f"cluster {shards[0].url} startUrl {site[0]}", "exitAtEnd depthInSite none")
     larbin("run", "--nodes", 2)
     assert sorted(stored(larbin, ["node-1", "node-2"])) == sorted(site)

@@ -1,5 +1,6 @@
-"""A real Redis server on loopback."""
+"""A real Redis or Valkey server on loopback."""
 
+import shutil
 import subprocess
 
 import redis
@@ -10,7 +11,8 @@ from tests.support.web import free_port
 
 class RedisServer:
     def __init__(self, program, folder, *options):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self._command = [program, "--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(folder)]
@@ -30,6 +32,12 @@ class RedisServer:
             return True
         except redis.RedisError:
             return False
+
+    def crash_point(self):
+        """Marks how far the append-only file reaches, and returns a function that cuts it back to there."""
+        (file,) = self.folder.glob("appendonlydir/*.incr.aof")
+        copy = shutil.copy(file, self.folder / "crash-point")
+        return lambda: shutil.copy(copy, file)
 
     def close(self):
         self._process.kill()

@@ -4,31 +4,53 @@
 local seen, lease, fence, urgent, queue = unpack(KEYS)
 local streams = { u = urgent, q = queue }
 local ask = cjson.decode(ARGV[1])
-local answer = { new = {}, messages = {} }
 
--- An offer is a fingerprint ("" to queue it regardless), a stream and the entry.
-for _, offer in ipairs(ask.offers) do
-  local new = offer[1] == "" or redis.call("SADD", seen, offer[1]) == 1
-  if new then redis.call("XADD", streams[offer[2]], "*", "e", offer[3]) end
-  answer.new[#answer.new + 1] = new and "1" or "0"
+-- The partition keeps the number of each node's last round. If that is not the number that the node expects,
+-- the server has lost writes or the node has lost an answer, and nothing is done until the node knows.
+local round_field = "round:" .. ask.node
+local answer = { round = tonumber(redis.call("HGET", fence, round_field) or 0) }
+if answer.round ~= ask.follows then
+  answer.refused = true
+  return cjson.encode(answer)
 end
-answer.new = table.concat(answer.new)
+
+local function next_batch(stream)
+  if redis.call("EXISTS", stream) == 0 then return 1 end
+  local info = redis.call("XINFO", "STREAM", stream)
+  for i = 1, #info, 2 do
+    if info[i] == "last-generated-id" then return info[i + 1]:match("%d+") + 1 end
+  end
+end
+
+-- An id is a batch number and a random number of the sender's. A server that has lost writes gives out the
+-- same batch numbers again, and the random part keeps an old receipt from removing a different entry.
+local batches, new = {}, {}
+for i, offer in ipairs(ask.offers) do
+  local fingerprint, name, entry = unpack(offer)
+  new[i] = (fingerprint == "" or redis.call("SADD", seen, fingerprint) == 1) and "1" or "0"
+  if new[i] == "1" then
+    batches[name] = batches[name] or next_batch(streams[name])
+    redis.call("XADD", streams[name], string.format("%d-%d", batches[name], ask.nonce + i), "e", entry)
+  end
+end
+answer.new = table.concat(new)
 
 -- An entry that is stored is done with, whoever holds the lease by now.
 for _, message in ipairs(ask.done) do
   redis.call("XDEL", streams[message:sub(1, 1)], message:sub(2))
 end
 
+answer.messages = {}
 local holder = redis.call("GET", lease)
-if ask.lease == "release" and holder == ask.node then
+if ask.lease == "release" and holder == ask.holder then
   redis.call("DEL", lease)
   holder = false
-elseif ask.lease == "hold" and (holder == ask.node or not holder) then
-  redis.call("SET", lease, ask.node, "PX", ask.lease_ms)
-  holder = ask.node
+elseif ask.lease == "hold" and (holder == ask.holder or not holder) then
+  redis.call("SET", lease, ask.holder, "PX", ask.lease_ms)
+  holder = ask.holder
   -- The fence counts changes of owner. A node that finds it moved knows that its copy is stale.
-  if redis.call("HGET", fence, "node") ~= ask.node then
-    redis.call("HSET", fence, "node", ask.node)
+  if redis.call("HGET", fence, "node") ~= ask.holder then
+    redis.call("HSET", fence, "node", ask.holder)
     redis.call("HINCRBY", fence, "epoch", 1)
   end
   answer.epoch = tonumber(redis.call("HGET", fence, "epoch"))
@@ -41,8 +63,13 @@ elseif ask.lease == "hold" and (holder == ask.node or not holder) then
   end
 end
 
+-- Reading counts as a round too, so that a node learns when entries that it has copied are lost.
+if #ask.offers + #ask.done + #answer.messages > 0 then
+  redis.call("HSET", fence, round_field, ask.round)
+  answer.round = ask.round
+end
+
 answer.free = not holder
 answer.queued = redis.call("XLEN", urgent) + redis.call("XLEN", queue)
 answer.known = redis.call("SCARD", seen)
-answer.holds = ask.holds and redis.call("SISMEMBER", seen, ask.holds) == 1
 return cjson.encode(answer)

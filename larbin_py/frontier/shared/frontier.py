@@ -8,17 +8,19 @@ import contextlib
 import json
 import logging
 import sqlite3
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from larbin_py.conf.settings import Settings
 from larbin_py.errors import LarbinError, UsageError
-from larbin_py.frontier.entry import SUPERSEDED, Candidate, Entry
+from larbin_py.frontier.entry import PAGE, SUPERSEDED, Candidate, Entry
 from larbin_py.frontier.frontier import Permit
 from larbin_py.frontier.ledger import Ledger, keys_of
 from larbin_py.frontier.seen import Fingerprints, SeenSet, fingerprints
+from larbin_py.frontier.shared.agreement import Agreement
+from larbin_py.frontier.shared.history import History
 from larbin_py.frontier.shared.membership import Membership
-from larbin_py.frontier.shared.outbox import Outbox
+from larbin_py.frontier.shared.outbox import Offer, Outbox
 from larbin_py.frontier.shared.partitions import Arrival, Partitions
 from larbin_py.frontier.shared.server import Json, Server, ServerTrouble, partition_of
 from larbin_py.frontier.site import Errand, Site
@@ -36,6 +38,35 @@ MAX_BACK_OFF = 5.0
 _MAX_SENT = 5_000_000  # the filter of links already sent is started afresh at this size
 
 
+class SharedEntry(NamedTuple):
+    """An entry as the server holds it, as a JSON array. The order of the fields is part of the format."""
+
+    url: str
+    via: str = ""
+    hops: int = 0
+    max_hops: int = -1
+    priority: int = 0
+    kind: int = PAGE
+    tag: str = ""
+    given: str = ""
+    progress: str = ""
+
+
+class Node(Protocol):
+    """What the shared frontier needs of the node that it runs in."""
+
+    def own_figures(self) -> Json: ...
+
+    def hear(self, message: Json) -> None:
+        """Another node has said this."""
+
+    def values_changed(self) -> None:
+        """The cluster's shared values may have changed."""
+
+    def server_lost_too_much(self) -> None:
+        """The server lacks writes that this node no longer has."""
+
+
 class SharedFrontier:
     def __init__(
         self,
@@ -45,28 +76,33 @@ class SharedFrontier:
         notes: Notes,
         ledger: Ledger,
         sites: Sites,
-        own_figures: Callable[[], Json],
-        hear: Callable[[Json], object],
-        on_reset: Callable[[], None],
+        node: Node,
     ) -> None:
         if notes.get("open"):
             raise UsageError(
                 "this folder holds a queue of its own; a cluster node needs a new folder, or --scratch"
             )
         self._poller, self._db, self._ledger, self._sites = poller, db, ledger, sites
-        self._own_figures, self._hear, self._on_reset = own_figures, hear, on_reset
-        self._seconds = settings.cluster_lease
-        self._server = Server(settings.cluster, settings.cluster_name)
+        self._notes, self._node, self._seconds = notes, node, settings.cluster_lease
+        self._server = Server(settings.cluster, settings.cluster_name, notes.get("cluster_addresses", ()))
         self.members = Membership(self._server, notes, settings.crawl_dir.absolute().name, self._seconds)
+        self.agreement = Agreement(self.members, settings)
+        self._outbox = Outbox(db, notes)
+        self._history = History(db, notes)
         self._parts = Partitions(
-            self._server, self.members, poller, self._seconds, lambda: ledger.last_id + 1
+            self._server,
+            self.members,
+            self._history,
+            poller,
+            self._seconds,
+            next_id=lambda: ledger.last_id + 1,
+            on_gap=node.server_lost_too_much,
         )
-        self._outbox = Outbox(db)
         self._sent = SeenSet()
         self._started = self._next_round = self._next_survey = poller.now
         self._back_off = 0.0
         self._quiet_surveys, self._known = 0, 0
-        self._closed = False
+        self._connected = self._closed = False
         self.trouble, self.trouble_since = "the cluster's server has not answered yet", poller.now
         self.nodes, self.pages_elsewhere = 1, 0
         self._drop_old_copies()
@@ -100,26 +136,30 @@ class SharedFrontier:
     ) -> Sequence[Candidate]:
         """Seeds go at once, to learn which are new. Links wait for the next round, and count as new."""
         prints = self._fingerprints(keys or keys_of([candidate[0] for candidate in candidates]))
-        places = []
+        places, has_seeds = [], False
         for index in self._sent.add(prints):
-            url, via_id, *rest, _ = candidates[index]
+            url, via_id, hops, max_hops, priority, kind, tag, given, _ = candidates[index]
             parent = self._ledger.row(via_id) if via_id and not via else None
-            places.append(
-                (index, *self._post(_hex(prints[index]), [url, parent.url if parent else via, *rest, ""]))
+            entry = SharedEntry(
+                url, parent.url if parent else via, hops, max_hops, priority, kind, tag, given
             )
-        if places and not candidates[0][1] and not self.trouble and (answers := self._talk(whole=False)):
+            places.append((index, *self._post(_hex(prints[index]), entry)))
+            has_seeds |= not via_id
+        if has_seeds and not self.trouble and (answers := self._talk(whole=False)):
             places = [(index, part, at) for index, part, at in places if answers[part]["new"][at] == "1"]
         return [candidates[index] for index, _, _ in places]
 
-    def _post(self, fingerprint: str, fields: list[Any]) -> tuple[int, int]:
-        """`fields` are the URL, its via, those of a candidate from hops to given, and its progress."""
-        offers = self._outbox.offers.setdefault(part := partition_of(host_of(fields[0])), [])
-        offers.append((fingerprint, "u" if fields[4] > 0 else "q", json.dumps(fields)))
+    def _post(self, fingerprint: str, entry: SharedEntry) -> tuple[int, int]:
+        """Returns the entry's partition, and its place among the offers for that."""
+        offers = self._outbox.offers.setdefault(part := partition_of(host_of(entry.url)), [])
+        offers.append(Offer(fingerprint, "u" if entry.priority > 0 else "q", json.dumps(entry)))
         return part, len(offers) - 1
 
     def _post_entry(self, fingerprint: str, entry: Entry, url: str, via: str | None, progress: Json) -> None:
-        fields = [url, via or "", entry.hops, entry.max_hops, entry.priority, entry.kind, entry.tag, ""]
-        self._post(fingerprint, [*fields, json.dumps(progress)])
+        shared = SharedEntry(
+            url, via or "", entry.hops, entry.max_hops, entry.priority, entry.kind, entry.tag
+        )
+        self._post(fingerprint, shared._replace(progress=json.dumps(progress)))
 
     def offer_again(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
@@ -128,7 +168,7 @@ class SharedFrontier:
             )
 
     def offer_known(self, url: str) -> bool:
-        self._post("", [url, "", 0, -1, 0, 0, "", "", json.dumps({"again": self._poller.now})])
+        self._post("", SharedEntry(url, progress=json.dumps({"again": self._poller.now})))
         return True
 
     def follow(self, entry: Entry, target: str, *, even_if_known: bool) -> bool:
@@ -219,47 +259,73 @@ class SharedFrontier:
         """One round. Returns nothing if the server is in trouble."""
         now = self._poller.tick()
         try:
-            if self.trouble:
-                self._server.connect()
-                self.members.join()
+            self._connect()
             survey = bool(self.trouble) or (whole and now >= self._next_survey)
             if survey:
                 self._next_survey = now + min(SURVEY_SECONDS, self._seconds / 4)
                 self._beat()
             answers = self._parts.exchange(self._outbox, survey=survey)
         except ServerTrouble as trouble:
+            self._connected = False
             self._failed(str(trouble))
             return {}
+        if self.agreement.complaint:
+            self._failed(self.agreement.complaint)
+            return answers
         if self.trouble:
             if self._back_off:
-                log.warning("the cluster's server is back")
+                log.warning("the wait is over; going on")
             self.trouble, self.trouble_since, self._back_off = "", 0, 0
         if survey:
             self._note_survey()
+            self._history.forget_old(now)
         if whole:
             self._next_round = now + (ROUND_SECONDS / 5 if self._parts.hungry else ROUND_SECONDS)
         return answers
 
+    def _connect(self) -> None:
+        if not self._connected:
+            self._server.may_be_volatile = bool(self.members.key)
+            self._server.connect()
+            self._notes.set("cluster_addresses", self._server.addresses)
+            self.members.look()
+            self.agreement.join()
+            self._node.values_changed()
+            self._connected = True
+
+    def announce(self) -> None:
+        """Send the other nodes what has been said and set, at once. Raises ServerTrouble if it cannot."""
+        try:
+            self._connect()
+            self._beat()
+        except ServerTrouble as trouble:
+            self.members.unsay()
+            self._connected = False
+            self._failed(str(trouble))
+            raise
+
     def _failed(self, why: str) -> None:
         if not self._back_off:
             log.warning("waiting: %s", why)
-            self._sent = SeenSet()  # it may have lost links too
-            self._on_reset()
-            self._parts.read_again()
         self.trouble, self.trouble_since = why, self.trouble_since or self._poller.now
         self._back_off = min(max(2 * self._back_off, 0.25), MAX_BACK_OFF)
         self._next_round, self._quiet_surveys = self._poller.tick() + self._back_off, 0
 
     def _beat(self) -> None:
-        figures = self._own_figures()
+        figures = self._node.own_figures()
         more = {"partitions": self._parts.held, "feeding": figures["feeding"] or bool(self._outbox.offers)}
-        heard = self.members.beat(figures, more)
+        news = self.members.beat(figures, more, alive=not (self.agreement.complaint or self._closed))
+        self.agreement.check()
         self.nodes = len(self.members.alive)
         self.pages_elsewhere = sum(node["pages"] for node in self.members.others.values())
-        if self._poller.now - self._started > SETTLING_SECONDS:
+        if self.agreement.complaint:
+            self._parts.give_up()
+        elif self._poller.now - self._started > SETTLING_SECONDS:
             self._parts.rebalance()
-        for message in heard:
-            self._hear(message)
+        if news.values_changed:
+            self._node.values_changed()
+        for message in news.messages:
+            self._node.hear(message)
 
     def _note_survey(self) -> None:
         """Partitions are not read at one instant, so only several surveys that agree show the end."""
@@ -269,13 +335,15 @@ class SharedFrontier:
 
     def server_knows(self, url: str) -> bool:
         with contextlib.suppress(ServerTrouble):
-            return not self.trouble and self._parts.holds_fingerprint(host_of(url), self._fingerprint(url))
+            part = partition_of(host_of(url))
+            return not self.trouble and self._server.has_seen(part, self._fingerprint(url))
         return False
 
     # ---- Checkpoints and the end ----
 
     def prepare_commit(self) -> None:
         self._outbox.save()
+        self._history.save()
         if len(self._sent) > _MAX_SENT:
             self._sent = SeenSet()
 
@@ -301,11 +369,11 @@ class SharedFrontier:
 
     def close(self) -> None:
         """Let the others take over at once, and not when the leases run out."""
-        if not self._closed and not self.trouble:
+        if not self._closed and self._connected:
             self._closed = True
             with contextlib.suppress(ServerTrouble, LarbinError):
                 self._parts.release_all()
-                self.members.beat(self._own_figures(), {"partitions": 0, "feeding": False}, alive=False)
+                self.members.leave(self._node.own_figures())
         self._server.close()
 
 

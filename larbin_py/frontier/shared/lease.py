@@ -40,6 +40,6 @@ class Lease:
         self.wanted = self.leaving = self.more = False
         self.epoch, self.good_until = 0, 0
 
-    def read_again(self) -> None:
-        """The server may have lost its last moments, and with them our receipts."""
-        self.after, self.more = _from_the_start(), self.wanted
+    def void(self) -> None:
+        """The server has lost writes, so the partition is read again as if it had been taken over."""
+        self.epoch, self.good_until = 0, 0

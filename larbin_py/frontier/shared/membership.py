@@ -4,18 +4,25 @@ import json
 import os
 import socket
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from larbin_py.errors import LarbinError, UsageError
 from larbin_py.frontier.seen import KEY_SIZE
-from larbin_py.frontier.shared.server import PARTITIONS, Json, Server
+from larbin_py.frontier.shared.history import KEEP_SECONDS
+from larbin_py.frontier.shared.server import PARTITIONS, Json, Server, ServerTrouble
+from larbin_py.frontier.shared.values import SharedValues
 from larbin_py.state.database import Notes
 
-FORMAT_VERSION = "1"
+FORMAT_VERSION = "2"
 _SUMMED = ("pages", "failed")
 _SUMMED_WHILE_ALIVE = ("pages_per_s", "bytes_per_s")
 _SUMMED_BY_NAME = ("outcomes", "refused_links", "changes", "totals")
 _SHARED = ("state", "memory_bytes", *_SUMMED, *_SUMMED_WHILE_ALIVE, *_SUMMED_BY_NAME)
+
+
+class News(NamedTuple):
+    messages: list[Json]  # what the other nodes have said
+    values_changed: bool
 
 
 class Membership:
@@ -24,47 +31,79 @@ class Membership:
         if not notes.get("node"):
             notes.set("node", f"{socket.gethostname()}/{folder_name}/{os.urandom(2).hex()}")
         self.name: str = notes.get("node")
-        self.key: str = notes.get(
-            "cluster_key", ""
-        )  # of the fingerprints; it also tells one crawl from another
+        #: The key of the fingerprints. It also tells one crawl from another.
+        self.key: str = notes.get("cluster_key", "")
+        self.values = SharedValues(notes)
         self.others: dict[str, Json] = {}
-        self._to_say: list[tuple[str, str]] = []
-        self._after: dict[str, str] = {}
+        self._to_say: list[str] = []
+        self._after: str | None = None  # how far the talk is read
+        self._crawl_is_young = False
 
-    def join(self) -> None:
-        create = (
-            {} if self.key else {"create": {"key": os.urandom(KEY_SIZE).hex(), "version": FORMAT_VERSION}}
-        )
-        key, version = self._server.heartbeat(create | {"lease": self._lease, "after": {}})["crawl"]
-        if version and version != FORMAT_VERSION:
-            raise UsageError(f"cluster: the crawl has format version {version}; use a newer larbin-py")
-        self.key = self.key or key
-        self._notes.set("cluster_key", self.key)
+    def look(self) -> None:
+        """Read how the cluster stands, without being counted in it. It starts the crawl if there is none."""
+        self.values.take_answer(self._ask({}), sent=False)
 
-    def say(self, message: Json, *, for_good: bool = False) -> None:
-        self._to_say.append(("rules" if for_good else "talk", json.dumps(message | {"from": self.name})))
+    def say(self, message: Json) -> None:
+        self._to_say.append(json.dumps(message | {"from": self.name}))
 
-    def beat(self, figures: Json, more: Json, *, alive: bool = True) -> list[Json]:
-        """Returns what the nodes have said since the last time."""
+    def unsay(self) -> None:
+        """Drop the messages that have not gone out."""
+        self._to_say = []
+
+    def leave(self, figures: Json) -> None:
+        """At the end. It writes nothing to the folder, whose last checkpoint is made."""
+        self._ask(self._report(figures, {"partitions": 0, "feeding": False}, alive=False))
+
+    def _report(self, figures: Json, more: Json, *, alive: bool) -> Json:
         report = json.dumps({name: figures[name] for name in _SHARED} | more)
         ask = {"key": self.key, "name": self.name, "figures": report, "alive": alive, "say": self._to_say}
-        answer = self._server.heartbeat(ask | {"lease": self._lease, "after": self._after})
-        if answer["crawl"][0] != self.key:
+        return ask | self.values.to_send() | ({"after": self._after} if self._after else {})
+
+    def beat(self, figures: Json, more: Json, *, alive: bool) -> News:
+        answer = self._ask(self._report(figures, more, alive=alive))
+        self._to_say, self._after = [], answer["after"]
+        messages = [message for message in map(json.loads, answer["heard"]) if message["from"] != self.name]
+        return News(messages, self.values.take_answer(answer, sent=True))
+
+    def _ask(self, ask: Json) -> Json:
+        ask = ask | {"lease": self._lease, "version": FORMAT_VERSION}
+        # A server can lose a crawl that has only just begun. The nodes still have all that they told it.
+        if not self.key or self._crawl_is_young:
+            ask["create"] = self.key or os.urandom(KEY_SIZE).hex()
+        answer = self._server.heartbeat(ask)
+        if self.key and answer["key"] != self.key:
             raise LarbinError(
                 "the cluster's server no longer holds the crawl that this folder belongs to. "
                 "Restore the server's data, or start over with --scratch (stored pages stay)"
             )
-        self._to_say, self._after = [], answer["after"]
         self.others = {
-            name: json.loads(text) | {"alive": alive}
-            for name, text, alive in answer["nodes"]
+            name: json.loads(node["figures"]) | {"alive": node["alive"], "beat": node["beat"]}
+            for name, node in answer["nodes"].items()
             if name != self.name
         }
-        return list(map(json.loads, answer["heard"]))
+        if answer["version"] == "1":
+            self._migrate()
+            return self._ask(ask)
+        if answer["version"] != FORMAT_VERSION:
+            raise UsageError(
+                f"cluster: the crawl has format version {answer['version']}; use a newer larbin-py"
+            )
+        self.key, self._crawl_is_young = answer["key"], answer["age"] < KEEP_SECONDS
+        self._notes.set("cluster_key", self.key)
+        return answer
+
+    def _migrate(self) -> None:
+        if running := self.running_others:
+            raise ServerTrouble(f"nodes of an older larbin-py have yet to stop: {', '.join(running)}")
+        self._server.migrate()
+
+    @property
+    def running_others(self) -> list[str]:
+        return sorted(name for name, node in self.others.items() if node["alive"])
 
     @property
     def alive(self) -> list[str]:
-        return sorted([self.name, *(name for name, node in self.others.items() if node["alive"])])
+        return sorted([self.name, *self.running_others])
 
     @property
     def share(self) -> int:
@@ -101,7 +140,7 @@ def forget_crawl(url: str, name: str, lease: float) -> bool:
     server = Server(url, name)
     try:
         server.connect()
-        if any(alive for _, _, alive in server.heartbeat({"lease": lease, "after": {}})["nodes"]):
+        if any(node["alive"] for node in server.heartbeat({"lease": lease})["nodes"].values()):
             return False
         server.forget()
         return True

@@ -2,55 +2,83 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
+from typing import NamedTuple
 
-Offer = tuple[str, str, str]  # fingerprint, stream, entry
-Receipt = tuple[int, int, str]  # the id of an entry that is done, its partition and its message
+from larbin_py.frontier.shared.server import Json
+from larbin_py.state.database import Notes
+
+
+class Offer(NamedTuple):
+    fingerprint: str  # "" queues the entry even if its URL is known
+    stream: str  # "u" for urgent, or "q"
+    entry: str
+
+
+class Receipt(NamedTuple):
+    """Says that an entry is done, and can be removed from the server."""
+
+    id: int
+    part: int
+    message: str
 
 
 class Outbox:
     """An entry is removed from the server only after its page is committed and its links are accepted."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        row = db.execute("SELECT messages FROM outbox").fetchone()
-        offers, receipts = json.loads(row[0]) if row else ([], [])
-        self._saved = bool(row)
-        self.offers: dict[int, list[Offer]] = dict(offers)
-        self.ended: list[int] = []  # not committed yet
+    def __init__(self, db: sqlite3.Connection, notes: Notes) -> None:
+        self._db, self._notes = db, notes
+        _migrate(db, notes)
+        offers, receipts = notes.get("cluster_unsent", ([], []))
+        self.offers: dict[int, list[Offer]] = {part: list(map(Offer._make, rows)) for part, rows in offers}
+        self.ended: list[int] = []  # the ids of entries whose ending is not committed yet
         self._committing: list[Receipt] = []
-        self._committed: list[Receipt] = receipts  # but their links may not have gone yet
-        self.receipts: list[Receipt] = []  # free to go
+        self._committed = list(map(Receipt._make, receipts))  # their links may not have gone yet
+        self._ready: list[Receipt] = []  # free to go
 
     def __bool__(self) -> bool:
-        return bool(self.offers or self.ended or self._committing or self._committed or self.receipts)
+        return bool(self.offers or self.ended or self._committing or self._committed or self._ready)
 
     @property
     def owes_receipts(self) -> bool:
-        return bool(self._committed or self.receipts)
+        return bool(self._committed or self._ready)
 
     def save(self) -> None:
-        query = "SELECT id, part, message FROM claims WHERE id IN (SELECT value FROM json_each(?))"
-        self._committing += (
-            self._db.execute(query, (json.dumps(self.ended),)).fetchall() if self.ended else []
-        )
-        self.ended = []
-        if self._saved:
-            self._db.execute("DELETE FROM outbox")
-        self._saved = bool(self)
-        if self._saved:
-            receipts = self._committing + self._committed + self.receipts
-            self._db.execute(
-                "INSERT INTO outbox VALUES (?)", (json.dumps([list(self.offers.items()), receipts]),)
-            )
+        if self.ended:
+            query = "SELECT id, part, message FROM claims WHERE id IN (SELECT value FROM json_each(?))"
+            claims = self._db.execute(f"{query} AND message IS NOT NULL", (json.dumps(self.ended),))
+            self._committing += map(Receipt._make, claims)
+            self.ended = []
+        receipts = self._committing + self._committed + self._ready
+        self._notes.set("cluster_unsent", [list(self.offers.items()), receipts])
 
     def committed(self) -> None:
         self._committed += self._committing
         self._committing = []
 
-    def sent(self) -> None:
-        """The server took every offer and every receipt."""
-        if self.receipts:
-            self._db.executemany(
-                "UPDATE claims SET message = NULL WHERE id = ?", [receipt[:1] for receipt in self.receipts]
-            )
-        self.offers, self.receipts, self._committed = {}, self._committed, []
+    def writes(self) -> dict[int, Json]:
+        """The `offers` and the `done` for each partition that has any."""
+        writes: dict[int, Json] = {
+            part: {"offers": offers, "done": []} for part, offers in self.offers.items()
+        }
+        for receipt in self._ready:
+            writes.setdefault(receipt.part, {"offers": [], "done": []})["done"].append(receipt.message)
+        return writes
+
+    def sent(self, parts: Collection[int]) -> None:
+        """These partitions took all their writes."""
+        if gone := [(receipt.id,) for receipt in self._ready if receipt.part in parts]:
+            self._db.executemany("UPDATE claims SET message = NULL WHERE id = ?", gone)
+        self._ready = [receipt for receipt in self._ready if receipt.part not in parts]
+        self.offers = {part: offers for part, offers in self.offers.items() if part not in parts}
+        if not self.offers:
+            self._ready += self._committed
+            self._committed = []
+
+
+def _migrate(db: sqlite3.Connection, notes: Notes) -> None:
+    """Format version 1 kept the unsent writes in the one row of the `outbox` table."""
+    if notes.get("cluster_unsent") is None:
+        for (text,) in db.execute("SELECT messages FROM outbox").fetchall():
+            notes.set("cluster_unsent", json.loads(text))
+            db.execute("DELETE FROM outbox")

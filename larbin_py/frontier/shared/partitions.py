@@ -1,18 +1,24 @@
 """This node's dealings with the partitions: which it holds, and the rounds in which entries travel."""
 
+import logging
 import os
+import secrets
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from larbin_py.frontier.shared.history import History, Round
 from larbin_py.frontier.shared.lease import Lease
 from larbin_py.frontier.shared.membership import Membership
 from larbin_py.frontier.shared.outbox import Outbox
-from larbin_py.frontier.shared.server import PARTITIONS, Json, Server, partition_of
+from larbin_py.frontier.shared.server import PARTITIONS, Json, Server, ServerTrouble, partition_of
 from larbin_py.net.poller import Poller
 
+log = logging.getLogger(__name__)
 _READ_AHEAD = 4000
+_MAX_TRIES = 4
+_NO_WRITES: Json = {"offers": [], "done": []}
 
 
 class Arrival(NamedTuple):
@@ -24,10 +30,18 @@ class Arrival(NamedTuple):
 
 class Partitions:
     def __init__(
-        self, server: Server, members: Membership, poller: Poller, seconds: float, next_id: Callable[[], int]
+        self,
+        server: Server,
+        members: Membership,
+        history: History,
+        poller: Poller,
+        seconds: float,
+        next_id: Callable[[], int],
+        on_gap: Callable[[], None],
     ) -> None:
-        self._server, self._members, self._poller = server, members, poller
-        self._seconds, self._next_id = seconds, next_id
+        """`on_gap` is called when the server has lost more than the history holds."""
+        self._server, self._members, self._history, self._poller = server, members, history, poller
+        self._seconds, self._next_id, self._on_gap = seconds, next_id, on_gap
         self._token = f"{members.name}/{os.urandom(4).hex()}"  # a restarted node is a new holder
         self.leases = [Lease() for _ in range(PARTITIONS)]
         self.arrived: deque[Arrival] = deque()
@@ -73,36 +87,111 @@ class Partitions:
             for part, lease in enumerate(self.leases):
                 lease.wanted &= not lease.leaving or part in busy
 
-    def read_again(self) -> None:
+    def give_up(self) -> None:
+        """The next survey releases every partition."""
         for lease in self.leases:
-            lease.read_again()
-        self.arrived.clear()
-        self.urgent.clear()
+            lease.wanted = False
+
+    def release_all(self) -> None:
+        """At the end. It writes nothing to the folder, whose last checkpoint is made."""
+        history = self._history
+        release = {"holder": self._token, "lease": "release", **_NO_WRITES}
+        held = [part for part, lease in enumerate(self.leases) if lease.epoch]
+        self._server.exchange({part: self._heading(history.confirmed[part], 0, 0) | release for part in held})
 
     def exchange(self, outbox: Outbox, *, survey: bool) -> dict[int, Json]:
         """One round with each partition that there is business with; in a survey, with all."""
         count = _READ_AHEAD // (self.held or 1) if len(self.arrived) < _READ_AHEAD else 0
-        done: dict[int, list[str]] = {}
-        for _, part, message in outbox.receipts:
-            done.setdefault(part, []).append(message)
-        asks: dict[int, Json] = {
-            part: self._ask(lease, 0 if lease.leaving else count)
-            | {"offers": outbox.offers.get(part, []), "done": done.get(part, [])}
+        writes = outbox.writes()
+        parts = [
+            part
             for part, lease in enumerate(self.leases)
-            if survey or part in outbox.offers or part in done or (lease.more and count and not lease.leaving)
+            if survey or part in writes or (lease.more and count and not lease.leaving)
+        ]
+        answers: dict[int, Json] = {}
+        for _ in range(_MAX_TRIES):
+            accepted, refused = self._round(parts, writes, count)
+            answers |= accepted
+            outbox.sent(accepted)
+            if not refused:
+                return answers
+            self._catch_up(refused)
+            parts = list(refused)
+        raise ServerTrouble(
+            "another node has this one's name; a node's folder must not be a copy of another's"
+        )
+
+    def _round(
+        self, parts: list[int], writes: dict[int, Json], count: int
+    ) -> tuple[dict[int, Json], dict[int, int]]:
+        """Returns the answers, and for each partition that refused, the last round that it has."""
+        history, nonce = self._history, secrets.randbits(40)
+        number = history.next_number
+        asks = {
+            part: self._heading(history.confirmed[part], number, nonce)
+            | self._lease_request(self.leases[part], count)
+            | writes.get(part, _NO_WRITES)
+            for part in parts
         }
         asked_at = time.monotonic()
         answers = self._server.exchange(asks) if asks else {}
-        outbox.sent()
-        for part, answer in answers.items():
+        refused = {part: answer["round"] for part, answer in answers.items() if "refused" in answer}
+        accepted = {part: answer for part, answer in answers.items() if part not in refused}
+        if written := {part: writes[part] for part in accepted if part in writes}:
+            history.keep(Round(number, nonce, written), self._poller.now)
+        for part, answer in accepted.items():
+            history.confirm(part, answer["round"])
             self._take_answer(part, asks[part].get("count", 0), answer, asked_at)
-        return answers
+        return accepted, refused
 
-    def _ask(self, lease: Lease, count: int) -> Json:
+    def _heading(self, follows: int, number: int, nonce: int) -> Json:
+        return {"node": self._members.name, "follows": follows, "round": number, "nonce": nonce}
+
+    def _lease_request(self, lease: Lease, count: int) -> Json:
         if not lease.wanted:
-            return {"node": self._token, "lease": "release" if lease.epoch else ""}
-        reading = {"epoch": lease.epoch, "after": lease.after, "count": count}
-        return {"node": self._token, "lease": "hold", "lease_ms": int(self._seconds * 1000), **reading}
+            return {"holder": self._token, "lease": "release"}
+        reading = {"epoch": lease.epoch, "after": lease.after, "count": 0 if lease.leaving else count}
+        return {"holder": self._token, "lease": "hold", "lease_ms": int(self._seconds * 1000), **reading}
+
+    def _catch_up(self, last_rounds: dict[int, int]) -> None:
+        """A partition that is behind has lost writes. One that is ahead had a round whose answer was lost."""
+        history = self._history
+        behind = {part: last for part, last in last_rounds.items() if last < history.confirmed[part]}
+        if behind:
+            log.warning("the cluster's server has lost its last writes; sending them again")
+            self._void(behind)
+            last_rounds = last_rounds | self._replay(behind)
+        # Only now, so that a replay that breaks off is taken up again.
+        for part, last in last_rounds.items():
+            history.confirm(part, last)
+            history.accept_gap(part, last)
+
+    def _void(self, parts: Iterable[int]) -> None:
+        for part in parts:
+            self.leases[part].void()
+        self.arrived = deque(arrival for arrival in self.arrived if self.leases[arrival.part].epoch)
+        self.urgent = [arrival for arrival in self.urgent if self.leases[arrival.part].epoch]
+
+    def _replay(self, behind: dict[int, int]) -> dict[int, int]:
+        """Send each partition the rounds that it lacks, in order. Returns the last that each has then."""
+        has_gap = not all(self._history.reaches_back_to(part, last) for part, last in behind.items())
+        if has_gap:
+            self._on_gap()
+        last_rounds = dict(behind)
+        for sent in self._history.rounds_after(min(behind.values())):
+            # Across a gap a page's links may be gone, so its entry stays and it is fetched again.
+            asks: dict[int, Json] = {
+                part: self._heading(last, sent.number, sent.nonce)
+                | sent.writes[part]
+                | ({"done": []} if has_gap else {})
+                for part, last in last_rounds.items()
+                if part in sent.writes and last < sent.number
+            }
+            for part, answer in self._server.exchange(asks).items():
+                if "refused" in answer:
+                    raise ServerTrouble("the cluster's server has lost writes again")
+                last_rounds[part] = answer["round"]
+        return last_rounds
 
     def _take_answer(self, part: int, count: int, answer: Json, asked_at: float) -> None:
         lease = self.leases[part]
@@ -113,17 +202,7 @@ class Partitions:
         lease.more = len(answer["messages"]) >= count
         lease.renewed(answer["epoch"], asked_at, self._seconds, self._poller.tick(), self._next_id())
         for message, entry in answer["messages"]:
-            lease.after[message[0]] = message[1:]
-            (self.urgent if message[0] == "u" else self.arrived).append(
-                Arrival(part, lease.epoch, message, entry)
-            )
-
-    def holds_fingerprint(self, host: str, fingerprint: str) -> bool:
-        part = partition_of(host)
-        return bool(
-            self._server.exchange({part: {"offers": [], "done": [], "holds": fingerprint}})[part]["holds"]
-        )
-
-    def release_all(self) -> None:
-        release = {"node": self._token, "lease": "release", "offers": [], "done": []}
-        self._server.exchange({part: release for part, lease in enumerate(self.leases) if lease.epoch})
+            stream, id = message[0], message[1:]
+            lease.after[stream] = id
+            arrivals = self.urgent if stream == "u" else self.arrived
+            arrivals.append(Arrival(part, lease.epoch, message, entry))
