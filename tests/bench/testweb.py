@@ -58,6 +58,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--tls", action="store_true", help="HTTPS, and gzip where accepted")
     parser.add_argument("--delay", type=int, default=0, help="milliseconds before each answer")
+    parser.add_argument("--close", action="store_true", help="end the connection after each answer")
     parser.add_argument("--limit", type=float, default=300, help="seconds until the command is killed")
     parser.add_argument("--keep", action="store_true", help="keep the working folder")
     parser.add_argument("--run", required=True, help="shell command; gets $SEEDS and $START")
@@ -210,6 +211,8 @@ def main() -> None:
     locations = DELAY.format(seconds=args.delay / 1000) if args.delay else ""
     if args.web == "endless":
         locations = ENDLESS.format(text="<p>Some words.</p>" * 200)
+    if args.close:
+        locations += " keepalive_timeout 0;"
     with servers(run, root, tls_listeners(run, args.hosts) if args.tls else [], locations):
         result = crawl(args.run, run / "work", env, args.limit)
     result |= judge(run / "access.log")
