@@ -76,7 +76,8 @@ def decoded(g: Global, result: Result, reply: Reply) -> Iterator[bytes]:
 def _read_page(g: Global, result: Result, reply: Reply) -> Work:
     entry, settings = result.entry, g.settings
     charset = html.charset_of(reply.header(b"content-type"))
-    document, encoding, whole = yield from html.parse(decoded(g, result, reply), charset)
+    xhtml = reply.media_type == html.XHTML_TYPE
+    document, encoding, whole = yield from html.parse(decoded(g, result, reply), charset, xhtml=xhtml)
     if not whole:
         yield
     links = html.Links(document, entry.target, images=settings.get_image, requisites=settings.get_requisites)

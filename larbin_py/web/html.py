@@ -14,7 +14,8 @@ from turbohtml import Document
 from larbin_py.chores import NEXT_STAGE
 from larbin_py.web.urls import resolve
 
-HTML_TYPES = ("text/html", "application/xhtml+xml")
+XHTML_TYPE = "application/xhtml+xml"
+HTML_TYPES = ("text/html", XHTML_TYPE)
 # Only the start of a larger or slower document is parsed, to bound memory and time.
 MAX_PARSED_SIZE, MAX_TAGS, MAX_SECONDS = 24_000_000, 600_000, 3.0
 # The parser keeps a record of each fault in the markup, and any of these bytes can be one.
@@ -23,9 +24,16 @@ _MARKS = bytes({*range(32), *b"\"'<=&/\x7f\x81\x8d\x8f\x90\x9d\xc2\xef"} - {*b"\
 # Markup can be made to cost time that grows with the square of its tags. Up to here it cannot be much.
 _SAFE_SIZE, _SAFE_TAGS, _READ_AHEAD = 40_000, 5000, 1_000_000
 _QUICK_SLICE, _SLOW_SLICE, _SLICE_SECONDS = 32768, 4096, 0.01
+_TOP_SIZE = 2048  # most pages declare their encoding within this
 _COUNTED_FROM = 1_000_000  # counting takes time, and the first megabyte cannot take much memory
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
+_XML_CHARSET = re.compile(rb"<\?xml\s[^>]{0,100}?encoding\s*=\s*[\"'](?!utf-?16)([\w.:-]+)", re.IGNORECASE)
+# The start of any tag but a <meta> and those that can hide one.
+_PLAIN_TAG = re.compile(rb"<(?!!--|/?(?:meta|script|style|title|textarea)[ \t\r\n/>])", re.IGNORECASE)
+_NOT_ASCII = bytes(range(128, 256))
+# HTML would read the end tag of a <br> as a second one.
+_SELF_CLOSED = re.compile(rb"""<(?!br\b)([A-Za-z][\w:.-]*+)((?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')*+)/>""")
 _REFRESH = re.compile(
     r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.+))", re.IGNORECASE | re.DOTALL
 )
@@ -75,20 +83,25 @@ def parse_whole(markup: bytes, charset: str | None) -> Document:
         return parse_whole(markup, None)
 
 
-def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[Any, None, tuple[Document, str, bool]]:
+def parse(
+    pieces: Iterator[bytes], charset: str | None, *, xhtml: bool = False
+) -> Generator[Any, None, tuple[Document, str, bool]]:
     """Returns the document, its encoding, and whether all of it was read. Yields between slices."""
+    if xhtml:
+        pieces = _with_end_tags(pieces)
     start = b""
     for piece in pieces:
         start += piece
         if len(start) > _READ_AHEAD:
             break
-    else:
-        if len(start) <= _SAFE_SIZE or start.count(b"<") <= _SAFE_TAGS:
-            yield NEXT_STAGE
-            document = parse_whole(start, charset)
-            return document, (document.encoding or "utf-8").lower(), True
+    if xhtml:
+        charset = charset or _xml_charset(start)
+    if len(start) <= _SAFE_SIZE or (len(start) <= _READ_AHEAD and start.count(b"<") <= _SAFE_TAGS):
+        yield NEXT_STAGE
+        document = parse_whole(start, charset)
+        return document, (document.encoding or "utf-8").lower(), True
     yield
-    encoding = _sniff(start, charset)
+    encoding = _encoding_of(start, charset)
     parser = turbohtml.IncrementalParser(encoding=encoding, positions=False)
     size = tags = marks = 0
     step, spent, resumed = _QUICK_SLICE, 0.0, time.perf_counter()
@@ -112,13 +125,33 @@ def parse(pieces: Iterator[bytes], charset: str | None) -> Generator[Any, None, 
     return parser.close(), encoding, True
 
 
-def _sniff(start: bytes, charset: str | None) -> str:
-    """The encoding that the parser picks for the top of the page, with a sample of the rest's text."""
-    top = start[: start.rfind(b">", 0, 16384) + 1]
-    if (document := parse_whole(top, charset)).encoding_confidence == "certain":
-        return (document.encoding or "utf-8").lower()
-    sample = re.search(rb"[\x80-\xff]{1,1000}+(?=[\x00-\x7f])", start[len(top) : len(top) + 200_000])
-    document = parse_whole(top + (sample[0] if sample else "é".encode()), charset)
+def _with_end_tags(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """XHTML as HTML, where <script/> would stay open. An XML parser would give up at the first &nbsp;."""
+    held = b""
+    for piece in pieces:
+        markup, mark, last_tag = (held + piece).rpartition(b"<")
+        held = mark + last_tag  # it may go on in the next piece
+        if len(held) > _SAFE_SIZE:
+            markup, held = markup + held, b""
+        yield _SELF_CLOSED.sub(rb"<\1\2></\1>", markup)
+    yield _SELF_CLOSED.sub(rb"<\1\2></\1>", held)
+
+
+def _xml_charset(start: bytes) -> str | None:
+    found = _XML_CHARSET.match(start)
+    return found[1].decode() if found else None
+
+
+def _encoding_of(markup: bytes, charset: str | None) -> str:
+    """The encoding that the parser picks. It is shown no tags that nest, so it takes little time."""
+    start = markup[:_READ_AHEAD]
+    if len(start) > _SAFE_SIZE:
+        # A large body may be cut within a character, or be ASCII so far. Neither must rule out UTF-8.
+        start = start.rstrip(_NOT_ASCII) + "é".encode()
+    for part in (markup[:_TOP_SIZE], start):
+        document = parse_whole(_PLAIN_TAG.sub(b" ", part), charset)
+        if document.encoding_confidence == "certain":
+            break
     return (document.encoding or "utf-8").lower()
 
 
@@ -179,8 +212,23 @@ def style_links(css: bytes) -> list[str]:
 
 
 def decode_text(body: bytes, content_type: str) -> str:
-    """Any text, in the encoding that a browser would pick for it as a page."""
-    return _decode_as(body, _sniff(body[:_READ_AHEAD], charset_of(content_type)))
+    """Any text, in the encoding that a browser would pick for it."""
+    return _decode_as(body, _text_encoding(body, content_type))
+
+
+def _text_encoding(body: bytes, content_type: str) -> str:
+    media_type, charset = _media_type(content_type), charset_of(content_type)
+    if media_type.endswith("json"):
+        charset = charset or "utf-8"  # RFC 8259, 8.1
+    elif media_type.endswith("xml"):
+        charset = charset or _xml_charset(body)
+    if media_type and media_type not in HTML_TYPES:
+        body = body[:_READ_AHEAD].replace(b"<", b" ")  # a <meta> in other text declares nothing
+    return _encoding_of(body, charset)
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
 
 
 def _decode_as(body: bytes, encoding: str) -> str:
@@ -192,13 +240,14 @@ class Parsed:
     """A page for export: parsed when first needed, in one go, but within the same bounds as in the crawl."""
 
     def __init__(self, markup: bytes, content_type: str, url: str) -> None:
-        self._markup, self._charset, self._url = markup, charset_of(content_type), url
+        self._markup, self._content_type, self._url = markup, content_type, url
+        self._xhtml = _media_type(content_type) == XHTML_TYPE
         self._parsed: Document | None = None
         self._encoding = ""
         self.whole = True  # False once the bounds have cut it short
 
     def _document(self) -> Document:
-        steps = parse(iter((self._markup,)), self._charset)
+        steps = parse(iter((self._markup,)), charset_of(self._content_type), xhtml=self._xhtml)
         while self._parsed is None:
             try:
                 next(steps)
@@ -208,7 +257,7 @@ class Parsed:
 
     def _known_encoding(self) -> str:
         if not self._encoding and len(self._markup) > _SAFE_SIZE:
-            self._encoding = _sniff(self._markup[:_READ_AHEAD], self._charset)
+            self._encoding = _text_encoding(self._markup, self._content_type)
         elif not self._encoding:
             self._document()
         return self._encoding
@@ -218,7 +267,8 @@ class Parsed:
 
     def title(self) -> str | None:
         encoding = self._known_encoding()
-        if self._parsed is None and (end := self._markup.find(b"</title>", 0, _SAFE_SIZE)) > 0:
+        end = self._markup.find(b"</title>", 0, _SAFE_SIZE)
+        if self._parsed is None and end > 0 and not self._xhtml:
             top = parse_whole(self._markup[: end + len(b"</title>")], encoding)
             if (title := _title(top)) is not None:
                 return title

@@ -13,6 +13,7 @@ FORMS = {
     "sjis": (b'<meta charset=shift_jis><a href="/\x95\x5c?\x95\x5c&#x1F600;">', "/%E8%A1%A8?%95\\%26%23128512%3B"),
     "utf16": ("\ufeff<a href='/é?é'>".encode("utf-16-le"), "/%C3%A9?%C3%A9"),
     "large": (b"<p>" * 20_000 + '<a href="/ü">'.encode(), "/%C3%BC"),
+    "late": (b"<p>" * 20_000 + b'<meta charset=gbk><a href="/\xce\xc4">', "/%E6%96%87"),
     "query": (b'<a href="/i.php?/t/1/&b&amp;a=x+y">', "/i.php?/t/1/&b&a=x+y"),
     "blanks": (b'<A HREF="\n /p\t1 \n">', "/p1"),
     "slashes": (b'<a href="\\a\\..\\b">', "/b"),
@@ -34,6 +35,9 @@ def test_link_forms_and_charsets(larbin, web, piece_size):
     )
     web.routes["/from/untyped"] = reply(b"<html><a href=/u>", content_type=None)
     web.routes["/from/mislabelled"] = reply(b"<a href=/m>", content_type="TEXT/HTML;charset=nonsense")
+    web.routes["/from/xhtml"] = reply(
+        b'<script src="a.js"/><a href="/x"/>', content_type="application/xhtml+xml"
+    )
     web.piece_size = piece_size
     larbin.crawl_all(*(f"startUrl {web.url(path)}" for path in web.routes))
     assert set(web.paths) - web.routes.keys() == {path for _, path in FORMS.values()} | {
@@ -41,6 +45,7 @@ def test_link_forms_and_charsets(larbin, web, piece_size):
         "/hr",
         "/u",
         "/m",
+        "/x",
     }
 
 
