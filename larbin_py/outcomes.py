@@ -118,6 +118,19 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
 FINE: frozenset[Outcome] = frozenset({"success", "duplicate", "err30X"})
 # Links refused for these reasons are logged. Other refused links are only explained on request.
 TRAPS: frozenset[Outcome] = frozenset({"trapLength", "trapRepeat", "trapQuery", "trapSession"})
+# What the scope may say of a link.
+OUT_OF_SCOPE: frozenset[Outcome] = frozenset(
+    {
+        "tooDeep",
+        "outSite",
+        "outOfScope",
+        "excluded",
+        "forbiddenExtension",
+        "forbiddenCGI",
+        "trapLength",
+        "trapRepeat",
+    }
+)
 # What `larbin retry` queues unless it is told otherwise.
 RETRYABLE: frozenset[Outcome] = frozenset(
     {

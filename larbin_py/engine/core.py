@@ -48,6 +48,7 @@ class Global:
 
         self.started = self.rules_since = poller.tick()
         self.next_checkpoint = 0.0
+        self.scope_changed_at = 0  # URLs up to this id were accepted under another scope
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
         self.paused = False
@@ -73,7 +74,7 @@ class Global:
         self.network_watch.dialer = self.dialer
         self.pool.reconfigure(self.dialer, rules.limits)
         self.proxy_address, self.proxy_expires = "", 0.0
-        self.store.sites.agent = settings.user_agent
+        self.store.sites.set_agent(settings.user_agent)
         self.store.politeness.repace(rules.pace)
         self._warned.clear()
 

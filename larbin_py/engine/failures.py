@@ -5,6 +5,7 @@ connection, no robots.txt). The second kind is tried again for the origin, not f
 """
 
 import random
+import time
 from collections.abc import Callable
 
 from larbin_py.conf.settings import Settings
@@ -173,18 +174,25 @@ def adjust_pace(g: Global, site: Site, reply: Reply, latency: float, *, challeng
         if reply.status < 300 and site.last_end == now:  # robots.txt and redirects are cheap, so no measure
             usual = site.usual_latency
             site.usual_latency = max(0.01, usual + (latency - usual) / 8 if usual else latency)
-    if reply.status >= 400 and b"retry-after" in reply.headers:
-        wait = retry_after(reply.header(b"retry-after"), reply.header(b"date"), now)
-        if not (settings.exit_at_end and wait > settings.max_crawl_delay):
+    if reply.status >= 300 and b"retry-after" in reply.headers:
+        wait = asked_wait(reply)
+        if not too_long(settings, wait):
             site.hold_until = max(site.hold_until, now + min(wait, MAX_RETRY_AFTER))
+
+
+def asked_wait(reply: Reply) -> float:
+    return retry_after(reply.header(b"retry-after"), reply.header(b"date"), time.time())
+
+
+def too_long(settings: Settings, wait: float) -> bool:
+    return settings.exit_at_end and wait > settings.max_crawl_delay
 
 
 def overloaded(
     g: Global, site: Site, origin: Origin, entry: Entry, reply: Reply, *, challenged: bool
 ) -> bool:
     """Note a 429, a 503 or a challenge. Returns whether the URL may be tried again."""
-    wait = retry_after(reply.header(b"retry-after"), reply.header(b"date"), g.poller.now)
-    if g.settings.exit_at_end and wait > g.settings.max_crawl_delay:
+    if too_long(g.settings, wait := asked_wait(reply)):
         _strike(
             g, site, origin, Failure("hostParked", f"it asked us to come back in {wait:.0f} s"), final=True
         )

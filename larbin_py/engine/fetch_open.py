@@ -60,6 +60,10 @@ def _serve(g: Global, site: Site) -> None:
         if permit == "drop":
             _drop(g, site, entry)
         return
+    if entry.not_before > g.poller.now:
+        store.queues.take(site)
+        store.queues.postpone(site, entry, entry.not_before, "err30X", "the redirect came with Retry-After")
+        return
     if entry.bare and not entry.chain:
         _choose_scheme(g, site, entry)
     origin = site.origin(origin_of(entry.target))
@@ -113,6 +117,11 @@ def _refusal(g: Global, site: Site, origin: Origin, entry: Entry) -> Failure | N
         return None
     if g.job.reports_each_input and not entry.chain and rules.scope.left_out(entry.url):
         return Failure("excluded", rules.scope.particulars(entry.url, "excluded"))
+    # In a cluster a URL gets its id only when a node takes it up, so its age is unknown.
+    if (entry.id <= g.scope_changed_at or settings.cluster) and (
+        outcome := rules.scope.queued_refusal(entry)
+    ):
+        return Failure(outcome, rules.scope.particulars(entry.target, outcome))
     if origin.robots and not settings.ignore_robots and origin.robots_expire >= g.poller.now:
         if not origin.robots.allows(entry.target):
             return Failure("forbiddenRobots", origin.robots.rule_for(entry.target) or "")

@@ -2,6 +2,7 @@
 
 from larbin_py.engine.core import Global
 from larbin_py.engine.discover import record_refusals
+from larbin_py.engine.failures import MAX_RETRY_AFTER, asked_wait, too_long
 from larbin_py.frontier.ledger import keys_of
 from larbin_py.frontier.site import Site
 from larbin_py.net.reply import Reply
@@ -30,6 +31,14 @@ def plan_redirect(g: Global, site: Site, result: Result, reply: Reply) -> None:
         row = (target, entry.link_id, entry.hops, entry.max_hops, 0, entry.kind, "", "", refusal)
         record_refusals(g, [row], entry.target, log=False)
         return
+    if wait := asked_wait(reply):  # it holds for the target, on whatever host (RFC 9110, 10.2.3)
+        if too_long(g.settings, wait):
+            result.outcome, result.detail = (
+                "hostParked",
+                f"it asked us to follow its redirect in {wait:.0f} s",
+            )
+            return
+        entry.not_before = g.poller.now + min(wait, MAX_RETRY_AFTER)
     if site.jar and host_of(target) != site.host:
         entry.cookies = site.jar.shared_with(host_of(target))
     *earlier, key = keys_of([without_session(url) for url in (*visited, target)])

@@ -5,14 +5,16 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
 from larbin_py.chores import Work
 from larbin_py.engine.checkpoint import checkpoint
 from larbin_py.engine.core import Global
 from larbin_py.frontier.entry import Entry
+from larbin_py.frontier.ledger import Row
 from larbin_py.frontier.seen import HrefCache
-from larbin_py.outcomes import RETRYABLE
+from larbin_py.outcomes import OUT_OF_SCOPE, RETRYABLE, TRAPS
 from larbin_py.outputs.warc_recovery import LOST_FILES
 from larbin_py.text import count_of
 from larbin_py.web.domains import in_domains
@@ -30,11 +32,11 @@ _LIFTED_BY = {
     "links": _SCOPE_KEYS,
     "forbiddenAddress": "allow_addresses",
     "forbiddenRobots": "ignore_robots user_agent",
-    "hostParked": "ignore_robots max_crawl_delay",
+    "hostParked": "ignore_robots max_crawl_delay user_agent",
     "hostBudget": "pages_per_host",
     "badType": "any_type get_image get_requisites specific_search specific_set",
     "blocked": "",
-    "pace": "wait_duration ip_wait_duration paces ignore_robots",
+    "pace": "wait_duration ip_wait_duration paces ignore_robots max_crawl_delay user_agent",
 }
 
 
@@ -159,6 +161,12 @@ def judge_again(g: Global, *also: str) -> None:
     }
     before = store.notes.get("judged_by", now)
     changed = {topic for topic in now if now[topic] != before.get(topic) or topic in also}
+    if "links" in changed:
+        store.notes.set("scope_changed_at", store.ledger.last_id)
+    g.scope_changed_at = store.notes.get("scope_changed_at", 0)
+    now["max_queries"] = str(g.settings.max_queries)
+    if g.settings.max_queries > int(before.get("max_queries", 0)):
+        changed.add("queries")
     if "pace" in changed:
         store.sites.wake_all()
     if "forbiddenAddress" in changed:
@@ -176,19 +184,46 @@ def _judge_again(g: Global, changed: set[str], digests: dict[str, str]) -> Work:
         site = store.sites.peek(host := host_of(entry.url)) if g.rules.block_list.any else None
         return not site or not any(map(g.rules.block_list.rule_for, [host, *site.addresses[:1]]))
 
-    if outcomes := changed - {"links", "pace"}:
+    if outcomes := changed - {"links", "queries", "pace"}:
         yield from requeue(g, outcomes, before=g.poller.now, wanted=unblocked, done=counts.append)
-    for after in _id_ranges(g) if "links" in changed else ():
-        refusal = g.rules.scope.refusal
-        lifted = [
-            row
+    if "links" in changed:
+        in_scope = partial(_is_back_in_scope, g)
+        yield from requeue(g, OUT_OF_SCOPE, before=g.poller.now, wanted=in_scope, done=counts.append)
+    for after in _id_ranges(g) if changed & {"links", "queries"} else ():
+        lifted = {
+            row.url: row
             for row, via in store.ledger.refusals(after, after + _IDS_A_STEP)
-            if row.refusal not in ("badUrl", "trapSession", "trapQuery")
-            and not refusal(row.url, via, row.hops, row.max_hops, row.kind)
-        ]
+            if _is_lifted(g, row, via, more_queries="queries" in changed)
+        }
         if lifted:
-            counts.append(len(store.frontier.offer([(*row[1:9], "") for row in lifted])))
+            admitted = store.frontier.offer([(*row[1:9], "") for row in lifted.values()])
+            store.counters.outcomes.subtract(
+                refusal for url, *_ in admitted if (refusal := lifted[url].refusal) in TRAPS
+            )
+            counts.append(len(admitted))
         yield
     store.notes.set("judged_by", digests)
     if sum(counts):
         log.info("the new settings admit %s that had been refused", count_of(sum(counts), "URL"))
+
+
+def _is_lifted(g: Global, row: Row, via: str, *, more_queries: bool) -> bool:
+    scope = g.rules.scope
+    if row.refusal in ("badUrl", "trapSession") or scope.refusal(
+        row.url, via, row.hops, row.max_hops, row.kind
+    ):
+        return False
+    return row.refusal != "trapQuery" or (
+        more_queries and not scope.query_traps.refuses(row.url, via, row.hops)
+    )
+
+
+def _is_back_in_scope(g: Global, entry: Entry) -> bool:
+    """For one that was refused in the queue. A refused redirect has a status, and a row of its own."""
+    ending = g.store.ledger.ending(entry.id)
+    if not ending or ending.status or not (entry.via or ending.final_url):
+        return False
+    scope = g.rules.scope
+    return not (
+        scope.queued_refusal(entry) or (ending.final_url and scope.redirect_refusal(entry, ending.final_url))
+    )

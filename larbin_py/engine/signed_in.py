@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 
 from larbin_py.net.reply import Reply
-from larbin_py.net.resolver import is_address
+from larbin_py.web.domains import registrable_domain
 from larbin_py.web.urls import host_of
 
 EVERY_SITE = "*"
@@ -27,8 +27,7 @@ def is_credential(header_name: str) -> bool:
 
 def site_of(url: str) -> str:
     """The widest domain that a cookie from the URL could name."""
-    host = host_of(url)
-    return host if is_address(host) else ".".join(host.split(".")[-2:])
+    return registrable_domain(host_of(url))
 
 
 class SignedIn:

@@ -33,6 +33,7 @@ _PROGRESS = (
     "failing_since",
     "again",
     "recheck",
+    "not_before",
 )
 
 
@@ -44,6 +45,7 @@ class Entry:
     attempts = 0
     failing_since = 0.0
     again = 0.0  # when it was queued again after it had ended
+    not_before = 0.0  # when a redirect's Retry-After is over
     bare = False  # whether it may fall back to HTTP
     recheck = False  # whether an unchanged page need not be sent or stored again
 

@@ -21,6 +21,7 @@ class Pace:
                 site.base_wait, site.sockets = override.wait, override.sockets
                 site.address_wait = min(site.address_wait, override.wait)
                 break
-        # A host whose delay is absurd gets no request, so there is nothing to wait for.
-        if settings.ignore_robots or site.crawl_delay > settings.max_crawl_delay:
-            site.crawl_delay = 0
+        # An origin whose delay is absurd gets no request, so there is nothing to wait for.
+        longest = 0 if settings.ignore_robots else settings.max_crawl_delay
+        delays = (origin.robots.crawl_delay for origin in site.origins.values() if origin.robots)
+        site.crawl_delay = max((delay for delay in delays if delay <= longest), default=0.0)

@@ -17,6 +17,9 @@ _CGI = re.compile(r"[?=*]")
 
 
 class JobScope(Protocol):
+    reads_pages: bool
+    follows_every_redirect: bool
+
     def refusal(self, url: str) -> Outcome | None: ...
 
     def is_folder(self, url: str) -> bool: ...
@@ -74,6 +77,17 @@ class Scope:
         if self._settings.lock_site and host_of(target) != host_of(entry.target):
             return "outSite"
         return self._filtered(target) or self._trap(target)
+
+    def queued_refusal(self, entry: Entry) -> Outcome | None:
+        """For an entry that was accepted under other settings. The operator's own URLs are never refused."""
+        if entry.via and entry.priority and not self._job.reads_pages:  # a mirror's folder, by any URL
+            return self._excluded(entry.url)
+        if entry.via and (
+            refusal := self.refusal(entry.url, entry.via, entry.hops, entry.max_hops, entry.kind)
+        ):
+            return refusal
+        redirected = entry.chain and not self._job.follows_every_redirect
+        return self.redirect_refusal(entry, entry.target) if redirected else None
 
     def particulars(self, url: str, refusal: Outcome) -> str:
         """The setting behind a refusal, as conf text."""

@@ -78,7 +78,15 @@ class Sites:
     def set_robots(self, site: Site, origin: Origin, text: str, expire: float) -> None:
         parse = _shared_robots if len(text) < _SHARED_ROBOTS_SIZE else Robots
         origin.robots, origin.robots_expire = parse(text, self.agent), expire
-        site.crawl_delay = max(other.robots.crawl_delay for other in site.origins.values() if other.robots)
+
+    def set_agent(self, agent: str) -> None:
+        """Another name may have another group in each robots.txt."""
+        if agent != self.agent:
+            self.agent = agent
+            for site in self.loaded.values():
+                for origin in site.origins.values():
+                    if origin.robots:
+                        self.set_robots(site, origin, origin.robots.text, origin.robots_expire)
 
     def save_origin(self, site: Site, origin: Origin) -> None:
         robots = origin.robots.text if origin.robots else ""

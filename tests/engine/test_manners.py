@@ -165,6 +165,20 @@ def test_retry_after_holds_the_whole_host(larbin, web, by_date):
     assert list(larbin.outcomes().values()) == ["success", "success"]
 
 
+@pytest.mark.parametrize("target_host", ["a.test", "b.test"])
+def test_retry_after_on_a_redirect_holds_its_target_and_its_host(larbin, web, target_host):
+    web.default, web.routes["/1"] = page(), redirect(web.url("/target", target_host), Retry_After=1)
+    larbin.crawl_all(seeds(larbin, [web.url("/1", "a.test"), web.url("/2", "a.test")]))
+    first, *later = web.page_requests
+    assert {request.target for request in later if request.time >= first.time + 1} == {"/2", "/target"}
+
+
+def test_a_job_that_ends_by_itself_does_not_follow_a_redirect_that_is_for_tomorrow(larbin, web):
+    web.default, web.routes["/"] = page(), redirect("/target", Retry_After=86400)
+    larbin("fetch", web.url(), expect=1)
+    assert (web.paths, larbin.outcomes("crawl")) == (["/"], {web.url(): "hostParked"})
+
+
 def test_a_job_that_ends_by_itself_does_not_hold_for_a_host_that_refuses_all(larbin, web):
     web.routes = {"far.test/0": reply(status=503, Retry_After=86400)}
     web.default = reply(status=503)

@@ -83,6 +83,13 @@ def test_a_cut_crawl_is_incomplete_until_the_path_is_excluded(larbin, web):
     assert "trapQuery" not in larbin("crawl", web.url(), *SHORT, "--exclude", "after=").stderr
 
 
+def test_a_higher_limit_takes_up_what_was_cut(larbin, web):
+    web.default = chain(lambda n: "the same", 40)
+    larbin("crawl", web.url(), "-s", "maxQueries 1000", expect=1)
+    assert "trapQuery" not in larbin("crawl", web.url(), *SHORT).stderr
+    assert len(web.paths) == len(set(web.paths)) == 40
+
+
 def test_the_daemon_logs_where_it_cut(larbin, web):
     web.default = chain(CALENDARS["grid"])
     larbin.write_conf(f"startUrl {web.url()} exitAtEnd depthInSite none maxQueries 1000")
