@@ -1,3 +1,3 @@
-from larbin_py.cli.main import main
+from larbin_py.cli.start import main
 
 main()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from larbin_py.cli import signals
 from larbin_py.cli.options import folder_option, job_options, make_call, say, scratch_option, set_option
 from larbin_py.errors import LarbinError, UsageError
 
@@ -83,6 +84,7 @@ def _forget_shared_crawl(settings: "Settings") -> None:
 
 
 def _run_daemon(call: "Call", scratch: bool, ready: Callable[[], None] | None) -> None:
+    signals.release(daemon=True)  # a node starts with the default handlers
     import logging
 
     from larbin_py.cli.running import running

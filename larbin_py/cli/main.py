@@ -5,7 +5,7 @@ import sys
 import click
 
 from larbin_py import __version__, runtime
-from larbin_py.cli import control, daemon, export, jobs, rooms, stored
+from larbin_py.cli import control, daemon, export, jobs, rooms, signals, stored
 from larbin_py.errors import LarbinError
 
 _COMMANDS = (
@@ -28,11 +28,13 @@ class _Larbin(click.Group):
 
 @click.group(cls=_Larbin, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="larbin-py")
-def larbin() -> None:
+@click.pass_context
+def larbin(context: click.Context) -> None:
     """A fast, polite web crawler that loses nothing when killed.
 
     With no command, it is `larbin run`.
     """
+    signals.release(daemon=context.invoked_subcommand == "run")
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterator
 
 from larbin_py import runtime
-from larbin_py.cli import terminal
+from larbin_py.cli import signals, terminal
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.cron import every
 from larbin_py.engine.job import Job
@@ -30,17 +30,16 @@ def running(
 ) -> Iterator[Session]:
     """The caller runs the session. If it gave up, this raises LarbinError once all is saved."""
     terminal.start_logging(settings.log_file, settings.log_size, daemon=daemon, quiet=quiet)
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in signals.OBEYED:
         if number != signal.SIGHUP or daemon or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, _: signals.append(number))  # the loop acts on it
+            signals.catch(number)
     live = terminal.is_live() and not quiet
     with open_session(call, job, settings, scratch=scratch, resume=resume) as session:
         g = session.g
         if session.page_url:
             on_screen = live and not settings.log_file  # a log must not hold the token
             log.info("status page: %s", session.page_url_with_token if on_screen else session.page_url)
-        every(g, 0.2, _obey(session, signals, daemon=daemon))
+        every(g, 0.2, _obey(session, daemon=daemon))
         if live:
             every(g, 0.25, lambda: _draw(session, bar=not daemon))
         if not live or settings.log_file or settings.print_stats:
@@ -59,10 +58,10 @@ def _draw(session: Session, *, bar: bool) -> None:
         terminal.draw_progress(session.controls.figures(), bar=bar)
 
 
-def _obey(session: Session, signals: list[int], *, daemon: bool) -> Callable[[], None]:
+def _obey(session: Session, *, daemon: bool) -> Callable[[], None]:
     def check() -> None:
-        while signals:
-            if (number := signals.pop()) == signal.SIGHUP and daemon:
+        while signals.received:
+            if (number := signals.received.pop()) == signal.SIGHUP and daemon:
                 with contextlib.suppress(LarbinError):  # it is logged
                     session.controls.reload()
             else:

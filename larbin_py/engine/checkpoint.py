@@ -3,6 +3,7 @@
 from larbin_py.engine.core import Global
 from larbin_py.engine.sequencer import enqueue
 from larbin_py.engine.visit import Visit
+from larbin_py.frontier.clock_steps import note_clock
 
 
 def checkpoint(g: Global) -> None:
@@ -26,6 +27,7 @@ def checkpoint(g: Global) -> None:
         store.notes.set("history", history)
     store.frontier.prepare_commit()
     g.feeder.save()
+    note_clock(store.db, g.poller.tick())
     store.db.commit()
 
     # Then all that must not be seen unless it is committed.

@@ -29,7 +29,6 @@ class Counters:
         outcome, reply = result.outcome, result.reply
         status, size = (reply.status, reply.body.size) if reply else (0, 0)
         self.outcomes[outcome] += 1
-        self.last_end = result.time
         self.recent.append(line := (result.time, result.url, outcome, status, size, result.detail))
         if outcome == "success":
             self.events["pages"] += 1

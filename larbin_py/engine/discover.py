@@ -1,6 +1,7 @@
 """From a page or a sitemap to new URLs in the frontier."""
 
 import re
+import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import cast
 
@@ -152,7 +153,7 @@ def record_refusals(
         store.ledger.append([(url, *rows[index][1:])])
         if log and (refusal in TRAPS or refusal == "badUrl"):
             entry = Entry(0, url, rows[index][2], via=via)
-            result = Result(entry, refusal, details[index] if details else "", g.poller.now)
+            result = Result(entry, refusal, details[index] if details else "", time.time())
             for output in store.outputs:
                 output.keep(result)
             report(g, result)

@@ -1,6 +1,7 @@
 """The last step of every result: outputs, the ledger, the log and the queue change together."""
 
 import logging
+import time
 
 from larbin_py.engine.core import Global
 from larbin_py.engine.sequencer import enqueue
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def end_unfetched(g: Global, site: Site, entry: Entry, outcome: Outcome, detail: str) -> None:
     """For an entry in flight that has no reply."""
-    conclude(g, site, Result(entry, outcome, detail, g.poller.now))
+    conclude(g, site, Result(entry, outcome, detail, time.time()))
 
 
 def conclude(g: Global, site: Site, result: Result) -> None:
@@ -46,6 +47,7 @@ def conclude(g: Global, site: Site, result: Result) -> None:
 
 def report(g: Global, result: Result) -> None:
     g.store.counters.count(result)
+    g.store.counters.last_end = g.poller.now
     g.store.journal.lines_for(crawl_log.FILE_NAME).append(
         crawl_log.log_line(result, with_links=g.settings.links_info)
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from larbin_py.chores import Work
 from larbin_py.conf.settings import Settings
 from larbin_py.frontier.entry import Entry
-from larbin_py.inputs.reader import parse_seed
+from larbin_py.inputs.arguments import typed_url
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
 from larbin_py.outputs.callbacks import Callbacks
@@ -37,7 +37,7 @@ class Job:
 
     def typed_hosts(self, settings: Settings) -> Iterable[str]:
         """The hosts that the address guard lets through."""
-        return [host_of(parse_seed(url).url) for url in (*settings.start_urls, *self.typed_urls)]
+        return [host_of(typed_url(url)) for url in (*settings.start_urls, *self.typed_urls)]
 
     def outputs(self, g: "Global") -> list[Output]:
         """Its own, besides those that the settings ask for. Called whenever the state is opened."""

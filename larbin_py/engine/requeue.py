@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import re
+import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any
@@ -56,6 +57,11 @@ def requeue(
         count += _queue(g, [(entry, outcome) for entry, outcome in found if wanted(entry)], recheck=recheck)
         yield
     done(count)
+
+
+def _latest(g: Global) -> float:
+    """Endings go by the system clock, which may have been set back since."""
+    return max(time.time(), g.poller.now)
 
 
 def _id_ranges(g: Global) -> Iterator[int]:
@@ -127,7 +133,7 @@ def carry_out_order(g: Global, order: dict[str, Any], done: Callable[[int], obje
         g.store.counters.changes.clear()
         g.store.start_recrawling()
     outcomes = order["outcomes"] or (RECRAWLED if order["recheck"] else RETRYABLE)
-    before = g.poller.now - order["age"]
+    before = _latest(g) - order["age"]
     g.store.chores.add(
         _requeue_missing(g, before, wanted, done)
         if order.get("missing")
@@ -145,7 +151,7 @@ def recrawl_by_age(g: Global) -> None:
                 store.start_recrawling()
 
         store.next_age_check = float("inf")
-        store.chores.add(requeue(g, RECRAWLED, before=now - age, recheck=True, done=done))
+        store.chores.add(requeue(g, RECRAWLED, before=time.time() - age, recheck=True, done=done))
 
 
 def judge_again(g: Global, *also: str) -> None:
@@ -185,10 +191,10 @@ def _judge_again(g: Global, changed: set[str], digests: dict[str, str]) -> Work:
         return not site or not any(map(g.rules.block_list.rule_for, [host, *site.addresses[:1]]))
 
     if outcomes := changed - {"links", "queries", "pace"}:
-        yield from requeue(g, outcomes, before=g.poller.now, wanted=unblocked, done=counts.append)
+        yield from requeue(g, outcomes, before=_latest(g), wanted=unblocked, done=counts.append)
     if "links" in changed:
         in_scope = partial(_is_back_in_scope, g)
-        yield from requeue(g, OUT_OF_SCOPE, before=g.poller.now, wanted=in_scope, done=counts.append)
+        yield from requeue(g, OUT_OF_SCOPE, before=_latest(g), wanted=in_scope, done=counts.append)
     for after in _id_ranges(g) if changed & {"links", "queries"} else ():
         lifted = {
             row.url: row

@@ -7,7 +7,7 @@ from pathlib import Path
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.job import Job
 from larbin_py.engine.requests import Requests
-from larbin_py.errors import UsageError
+from larbin_py.errors import UsageError, as_bad_settings
 from larbin_py.frontier.block_list import BlockList
 from larbin_py.frontier.entry import PAGE
 from larbin_py.frontier.pace import Pace
@@ -21,9 +21,12 @@ from larbin_py.state.folder import CrawlFolder
 from larbin_py.web.urls import host_of
 
 SPARE_DESCRIPTORS = 256
+_OWN_DESCRIPTORS = 32  # for the database, outputs, the resolver and the operator
+_DESCRIPTORS_A_REQUEST = 3  # its socket, and the files of a large body
 
 
 class Rules:
+    @as_bad_settings()
     def __init__(self, settings: Settings, job: Job, folder: CrawlFolder) -> None:
         _check_paths(settings)
         self.typed_hosts = sorted(job.typed_hosts(settings))
@@ -81,4 +84,10 @@ def _sockets_allowed(wanted: int) -> int:
             continue
         soft = limit
         break
-    return wanted if soft == resource.RLIM_INFINITY else min(wanted, max(soft - SPARE_DESCRIPTORS, soft // 2))
+    if soft == resource.RLIM_INFINITY:
+        return wanted
+    if soft < (fewest := _OWN_DESCRIPTORS + _DESCRIPTORS_A_REQUEST):
+        raise UsageError(
+            f"the limit on open files is {soft}, and {fewest} are needed; raise it with `ulimit -n`"
+        )
+    return min(wanted, max(soft - SPARE_DESCRIPTORS, (soft - _OWN_DESCRIPTORS) // _DESCRIPTORS_A_REQUEST))

@@ -1,5 +1,6 @@
 """One request, from its start to deciding what its reply or failure means."""
 
+import time
 from functools import partial
 
 from larbin_py.engine import failures, robots
@@ -101,7 +102,7 @@ class Visit:
             robots.take_robots(g, site, entry, reply, self.challenge)
         else:
             result = Result(
-                entry, "challenge" if self.challenge else "success", self.challenge, g.poller.now, reply
+                entry, "challenge" if self.challenge else "success", self.challenge, time.time(), reply
             )
             result.request = request
             result.address, result.wanted = self.address, self.wanted

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
+from larbin_py.frontier.clock_steps import follow_clock
 from larbin_py.frontier.politeness import Politeness
 from larbin_py.frontier.sites import Sites
 
@@ -22,6 +23,7 @@ class Waits:
         self._address_ends: list[tuple[float, str]] = []
 
     def restore(self, sites: Sites, politeness: Politeness, now: float) -> None:
+        follow_clock(self._db, now)
         wait = politeness.pace.address_wait
         for last_end, address in self._db.execute(
             "SELECT * FROM address_waits WHERE last_end > ?", (now - wait,)

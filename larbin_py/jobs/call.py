@@ -10,6 +10,7 @@ from typing import Any
 from larbin_py.conf import parser
 from larbin_py.conf.settings import KEYS, Settings
 from larbin_py.conf.tokens import Tokens
+from larbin_py.errors import as_bad_settings
 from larbin_py.web.urls import without_login
 
 _URL_KEYS = ("proxy", "cluster", "start_urls")  # their values may hold credentials
@@ -28,6 +29,7 @@ class Call:
     withheld: list[str] = field(default_factory=list)  # keys that held secrets, and so were not recorded
     first_node: bool = True  # of those on one machine, only the first reads the conf's input
 
+    @as_bad_settings()
     def settings(self, *, ending: bool = False) -> Settings:
         """`ending` makes even a daemon end when it has nothing left."""
         pieces = [*self.pieces, *["exitAtEnd highLevelWebServer no"] * ending]
