@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from larbin_py.cli.options import PATH, job_options, make_call, scratch_option
-from larbin_py.errors import UsageError
+from larbin_py.errors import LarbinError, UsageError
 
 if TYPE_CHECKING:
     from larbin_py.jobs.call import Call
@@ -81,19 +81,14 @@ def _as_conf(ids: list[int], files: list[Path], top: int | None) -> list[str]:
 
 
 def _collect(call: "Call", *, scratch: bool) -> None:
-    import logging
-
     from larbin_py.cli.running import running
     from larbin_py.jobs.rooms import Rooms
-    from larbin_py.rooms.database import FILE_NAME
-    from larbin_py.text import count_of
 
-    log, settings = logging.getLogger(__name__), call.settings()
-    with running(call, Rooms(settings), settings, scratch=scratch, daemon=True) as session:
-        log.info("collecting into %s", session.g.folder.path / FILE_NAME)
+    settings = call.settings()
+    job = Rooms(settings)
+    with running(call, job, settings, scratch=scratch, daemon=True) as session:
         session.run()
-    comments = session.g.job.figures(session.g)["comments"]
-    log.info("ended because %s: %s stored", session.g.ending, count_of(comments, "comment"))
+        job.leave_rooms(session.turn)
 
 
 def _export(
@@ -101,7 +96,7 @@ def _export(
 ) -> None:
     import sys
 
-    from larbin_py.rooms import database, export
+    from larbin_py.rooms import database, export, unsaved
     from larbin_py.rooms.room_files import read_rooms
     from larbin_py.text import printable
 
@@ -121,3 +116,5 @@ def _export(
             output or sys.stdout.fileno(), "w", encoding=encoding, newline="", closefd=bool(output)
         ) as stream:
             stream.writelines(line + end for line in (map(printable, lines) if stream.isatty() else lines))
+    if (kept := unsaved.file_beside(file)).exists():
+        raise LarbinError(f"the rows in {kept} are left out; collect once more, which adds them to {file}")

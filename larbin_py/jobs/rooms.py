@@ -1,25 +1,21 @@
-"""`larbin rooms` as a job of the engine: puts its parts together and passes on the operator's will."""
+"""`larbin rooms` as a job of the engine: hands the collector its parts, and passes on the operator's will."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.core import Global
 from larbin_py.engine.cron import every
 from larbin_py.engine.job import Job
-from larbin_py.rooms.bilibili.api import Api
-from larbin_py.rooms.caller import Caller
+from larbin_py.rooms.collector import STOPPED, Collector
 from larbin_py.rooms.database import FILE_NAME
 from larbin_py.rooms.named import NamedRooms
-from larbin_py.rooms.pacing import Gate, Pacer
-from larbin_py.rooms.recorder import Recorder
-from larbin_py.rooms.room import Shared
-from larbin_py.rooms.roster import Roster
 from larbin_py.rooms.routes import Routes
 from larbin_py.text import count_of
 from larbin_py.web.urls import host_of
 
-_STOPPED = "the collector was stopped"
+log = logging.getLogger(__name__)
 
 
 class Rooms(Job):
@@ -28,78 +24,52 @@ class Rooms(Job):
 
     def __init__(self, settings: Settings) -> None:
         """Raises UsageError if the rooms are not named properly."""
-        self._named, self._settings = NamedRooms(settings), settings
+        self._named = NamedRooms(settings)
 
     def typed_hosts(self, settings: Settings) -> Iterable[str]:
         return {host_of(f"{url}/") for url in (settings.room_main_api, settings.room_live_api)}
 
     def start(self, g: Global) -> None:
-        def settings() -> Settings:
-            return g.settings
+        self._g, file = g, g.folder.path / FILE_NAME
+        routes = Routes(g.resolver, lambda: g.dialer, lambda: g.rules.guard, lambda: g.rules.block_list)
+        kept = g.store.notes.get("rooms", {})
+        self._collector = Collector(g.pool, routes, lambda: g.settings, self._named, file, kept)
+        log.info("collecting into %s", file)
+        self._collector.hold(self._reason_to_hold())
+        self._collector.follow_lists()
+        every(g, 0.1, lambda: self._collector.hold(self._reason_to_hold()))
+        every(g, 1, self._each_second)
 
-        poller, kept = g.poller, g.store.notes.get("rooms", {})
-        routes = Routes(g.resolver, lambda: g.dialer, lambda: g.rules)
-        gate = Gate(poller, settings, kept.get("pause", []), lambda: self._save(g))
-        self._shared = Shared(
-            poller,
-            settings,
-            routes,
-            gate,
-            Pacer(poller, gate, lambda: g.settings.room_connect_wait),
-            Caller(g.pool, routes, gate, settings),
-            Api(settings, kept.get("visitors", {})),
-            Recorder(poller, g.folder.path / FILE_NAME),
-        )
-        self._roster = Roster(self._shared)
-        self._roster.hold(self._reason_to_hold(g))
-        self._roster.want(self._named.rooms(g.settings), g.settings.top_rooms)
-        every(g, 0.1, lambda: self._follow_the_engine(g))
-        every(g, 1, lambda: self._follow_the_lists(g))
+    def leave_rooms(self, turn: Callable[[], None]) -> None:
+        """For when the loop has ended: turn it on until the rooms have read what was sent to them."""
+        self._collector.hold(STOPPED)
+        while self._collector.leaving:
+            turn()
+        self._save()
+        if not self._g.error and (failure := self._collector.report_shortfall()):
+            self._g.stop(failure, error=True)
 
     def stop(self, g: Global) -> None:
-        self._roster.hold(_STOPPED)
-        self._shared.recorder.close()
+        self._collector.close()
+        if g.ending:
+            log.info("ended because %s: %s stored", g.ending, count_of(self._collector.comments, "comment"))
 
     def figures(self, g: Global) -> dict[str, Any]:
-        figures, gate = self._roster.figures(), self._shared.gate
-        connected = sum(room["state"] == "connected" for room in figures["rooms"])
-        troubles = (gate.held and f"paused: {gate.held}", gate.refusal, self._shared.recorder.trouble)
-        parts = (
-            f"{connected:,} of {count_of(len(figures['rooms']), 'room')} connected",
-            f"{count_of(figures['comments'], 'comment')}, {figures['comments_per_min']:,.0f}/min",
-            *troubles,
-            self._roster.top_trouble,
-        )
-        return figures | {"summary": " | ".join(filter(None, parts))}
+        return self._collector.figures()
 
-    def _reason_to_hold(self, g: Global) -> str:
-        reasons = (
-            (g.ending, _STOPPED),
-            (g.paused, "the operator paused it"),
-            (g.disk_trouble, "the disk is full or failing"),
-            (self._shared.recorder.full, f"{FILE_NAME} could not be written"),
-        )
-        return next((why for applies, why in reasons if applies), "")
+    def _reason_to_hold(self) -> str:
+        if self._g.ending:
+            return STOPPED
+        if self._g.paused:
+            return "the operator paused it"
+        return "the disk is full or failing" if self._g.disk_trouble else ""
 
-    def _follow_the_engine(self, g: Global) -> None:
-        self._roster.hold(self._reason_to_hold(g))
-        self._save(g)
+    def _save(self) -> None:
+        if not self._g.rolled_back:
+            self._g.store.notes.set("rooms", self._collector.state)
 
-    def _save(self, g: Global) -> None:
-        """In the crawl's state, since rooms.db is for passing on."""
-        if not g.rolled_back:
-            g.store.notes.set(
-                "rooms", {"pause": self._shared.gate.pause, "visitors": self._shared.api.visitors}
-            )
-
-    def _follow_the_lists(self, g: Global) -> None:
-        settings, rooms = g.settings, self._roster.rooms.values()
-        if self._named.refresh(settings) or settings is not self._settings:
-            self._settings = settings
-            self._roster.want(self._named.rooms(settings), settings.top_rooms)
-        elif (
-            not (settings.top_rooms or settings.room_files)
-            and rooms
-            and all(room.state == "missing" for room in rooms)
-        ):
-            g.stop("none of the rooms exists", error=True)
+    def _each_second(self) -> None:
+        self._collector.follow_lists()
+        if why := self._collector.reason_to_give_up():
+            self._g.stop(why, error=True)
+        self._save()

@@ -15,9 +15,9 @@ from larbin_py.net.dialer import Endpoint
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import encode_request
 from larbin_py.net.reply import Reply
-from larbin_py.rooms.pacing import REFUSING_STATUSES, Gate, Pacer
+from larbin_py.rooms.pacing import REFUSING_STATUSES, Gate, Pacer, Pause
 from larbin_py.rooms.routes import Routes
-from larbin_py.rooms.terms import Errand, Refused, Request, T, Trouble
+from larbin_py.rooms.terms import Distrusted, Errand, Refused, Request, T, Trouble
 from larbin_py.web.urls import host_of, origin_of, port_of, target_of
 
 _MAX_BODY = 2_000_000
@@ -28,6 +28,7 @@ class Order:
     errand: Errand[Any]
     done: Callable[[Any], None]
     failed: Callable[[Trouble], None]
+    own_pause: Pause | None
     cancelled: bool = False
 
     def cancel(self) -> None:
@@ -39,17 +40,38 @@ class Caller:
         self._pool, self._routes, self._gate, self._settings = pool, routes, gate, settings
         self._pacer = Pacer(pool.poller, gate, lambda: settings().room_request_wait)
         self._orders: deque[Order] = deque()
+        self._extras: deque[Order] = deque()
         self._busy = False
 
-    def run(self, errand: Errand[T], done: Callable[[T], None], failed: Callable[[Trouble], None]) -> Order:
-        """One of the two is called in a later turn, unless the order is cancelled first."""
-        self._orders.append(order := Order(errand, done, failed))
-        self._take_next()
+    def run(
+        self,
+        errand: Errand[T],
+        done: Callable[[T], None],
+        failed: Callable[[Trouble], None],
+        *,
+        own_pause: Pause | None = None,
+        extra: bool = False,
+    ) -> Order:
+        """One of the two is called in a later turn, unless the order is cancelled first.
+
+        With its `own_pause`, an errand that the service distrusts holds up only those that share that pause.
+        An `extra` one waits until there are no others, so that it never makes a room's gap longer.
+        """
+        order = Order(errand, done, failed, own_pause)
+        self._line_up(order, self._extras if extra else self._orders)
         return order
 
+    def _line_up(self, order: Order, line: deque[Order]) -> None:
+        line.append(order)
+        self._take_next()
+
     def _take_next(self) -> None:
-        while self._orders and not self._busy:
-            if not (order := self._orders.popleft()).cancelled:
+        while (line := self._orders or self._extras) and not self._busy:
+            if (order := line.popleft()).cancelled:
+                continue
+            if order.own_pause and (wait := order.own_pause.seconds_left):
+                self._pool.poller.after(wait, partial(self._line_up, order, line))
+            else:
                 self._busy = True
                 self._pool.poller.after(0, partial(self._advance, order, None))
 
@@ -62,8 +84,10 @@ class Caller:
         except StopIteration as end:
             self._finish(order, partial(order.done, end.value))
         except Trouble as trouble:
-            if isinstance(trouble, Refused):
-                self._gate.refused(str(trouble), trouble.retry_after)
+            if isinstance(trouble, Distrusted) and order.own_pause:
+                order.own_pause.begin(trouble)
+            elif isinstance(trouble, Refused):
+                self._gate.pause.begin(trouble)
             self._finish(order, partial(order.failed, trouble))
         else:
             self._pacer.ask(partial(self._send, order, request))
@@ -80,9 +104,9 @@ class Caller:
 
     def _finish(self, order: Order, report: Callable[[], None]) -> None:
         self._busy = False
-        self._take_next()
         if not order.cancelled:
             report()
+        self._take_next()
 
 
 class _Exchange:

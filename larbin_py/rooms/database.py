@@ -4,64 +4,75 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from larbin_py.errors import LarbinError
 from larbin_py.state.database import open_read_only
 
 FILE_NAME = "rooms.db"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"Lrms")
 _LOCK_SECONDS = 5
 
-_CLOSE_CRASHED_RUN = """
-    INSERT OR IGNORE INTO gaps (room, started, reason)
-    SELECT id, max(stored_until, joined), 'the collector ended without saving' FROM rooms, progress
-    WHERE joined IS NOT NULL
-"""
+# By the version that each starts from. Whether an old comment was for a lottery is not known.
+_MIGRATIONS = {
+    1: """
+        ALTER TABLE comments ADD COLUMN lottery INTEGER;
+        ALTER TABLE comments ADD COLUMN mirrored INTEGER NOT NULL DEFAULT 0;
+    """
+}
 
 
 def open_for_writing(file: Path) -> sqlite3.Connection:
     """The caller holds the folder's lock."""
-    with _as_messages(file), contextlib.ExitStack() as undo:
+    with as_messages(file), contextlib.ExitStack() as undo:
         db = undo.enter_context(contextlib.closing(sqlite3.connect(file, timeout=_LOCK_SECONDS)))
-        if not (new := not db.execute("SELECT 1 FROM sqlite_master").fetchone()):
-            _check_format(db, file)
-        # A commit survives the death of the process without waiting for the disk.
+        if db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            script = "".join(_MIGRATIONS[old] for old in range(format_version(db, file), FORMAT_VERSION))
+        else:
+            script = Path(__file__).with_name("schema.sql").read_text()
         db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16000000"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000"
         )
-        if new:
+        if script:  # one transaction, so a kill leaves the old version or the new one
             db.executescript(
-                f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()}"
+                f"BEGIN IMMEDIATE; {script}"
                 f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
             )
-        with db:
-            db.execute(_CLOSE_CRASHED_RUN)
         undo.pop_all()
     return db
 
 
 @contextlib.contextmanager
 def reading(file: Path) -> Iterator[sqlite3.Connection]:
+    """Changes nothing, so the file may be of any version up to ours."""
     if not file.is_file():
         raise LarbinError(f"there is no {file}; name the crawl folder with -d")
-    with _as_messages(file), contextlib.closing(open_read_only(file)) as db:
-        _check_format(db, file)
+    with as_messages(file), contextlib.closing(open_read_only(file)) as db:
+        format_version(db, file)
         yield db
 
 
-def _check_format(db: sqlite3.Connection, file: Path) -> None:
-    if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+def scalar(db: sqlite3.Connection, query: str, *parameters: object) -> Any:
+    """The one value of a query's first row, or None if it has no rows."""
+    [value] = db.execute(query, parameters).fetchone() or [None]
+    return value
+
+
+def format_version(db: sqlite3.Connection, file: Path) -> int:
+    """Raises LarbinError for a file that this release cannot read."""
+    if scalar(db, "PRAGMA application_id") != _APPLICATION_ID:
         raise LarbinError(f"{file} was not made by `larbin rooms`; move it, or choose another folder with -d")
-    if (version := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
+    if not 1 <= (version := int(scalar(db, "PRAGMA user_version"))) <= FORMAT_VERSION:
         raise LarbinError(
-            f"{file} has format version {version}, but this larbin-py reads version {FORMAT_VERSION}. "
+            f"{file} has format version {version}, but this larbin-py reads up to version {FORMAT_VERSION}. "
             "Use a newer release. The file was left untouched."
         )
+    return version
 
 
 @contextlib.contextmanager
-def _as_messages(file: Path) -> Iterator[None]:
+def as_messages(file: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:

@@ -8,8 +8,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from larbin_py.errors import UsageError
+from larbin_py.rooms.database import scalar
+from larbin_py.rooms.terms import Comment, Count, Details, Event
 from larbin_py.text import spreadsheet_safe, timestamp
 
+_COLUMNS = {
+    "comments": ("id", *Comment._fields),
+    "counts": ("id", *Count._fields),
+    "events": ("id", *Event._fields),
+    "gaps": ("id", "room", "started", "ended", "reason"),
+    "rooms": (*Details._fields, "joined"),
+}
+_NOT_IN_VERSION_1 = {"lottery": "NULL", "mirrored": "0"}  # with the values that its migration gives them
 _TIMES = {"time", "sent", "joined", "started", "ended"}
 _ROWS_A_QUERY = 5000  # a long query would keep the collector from reusing its log
 
@@ -18,31 +28,34 @@ Row = dict[str, Any]
 
 def lines(db: sqlite3.Connection, table: str, rooms: Sequence[int], *, as_csv: bool) -> Iterator[str]:
     """The rows that are there now, of these rooms or of all. Lines come without their ends."""
-    columns = [column[0] for column in db.execute(f"SELECT * FROM {table} LIMIT 0").description]
-    rows = _rows(db, table, columns, [_real_id(db, room) for room in rooms])
-    return _csv_lines(columns, rows) if as_csv else map(_json_line, rows)
+    rows = _rows(db, table, [_real_id(db, room) for room in rooms])
+    return _csv_lines(_COLUMNS[table], rows) if as_csv else map(_json_line, rows)
 
 
 def _real_id(db: sqlite3.Connection, room: int) -> int:
-    if not (found := db.execute("SELECT id FROM rooms WHERE ? IN (id, short_id)", (room,)).fetchone()):
+    if not (real := scalar(db, "SELECT id FROM rooms WHERE ? IN (id, short_id)", room)):
         raise UsageError(f"room {room} was never collected here; `--export rooms` lists those that were")
-    return int(found[0])
+    return int(real)
 
 
-def _rows(db: sqlite3.Connection, table: str, columns: list[str], rooms: list[int]) -> Iterator[Row]:
+def _rows(db: sqlite3.Connection, table: str, rooms: list[int]) -> Iterator[Row]:
+    columns = _COLUMNS[table]
+    # The version is read last, so that no row of a file that is migrated meanwhile counts as an old one.
+    after, last = 0, scalar(db, f"SELECT max(id) FROM {table}")
+    absent = _NOT_IN_VERSION_1 if scalar(db, "PRAGMA user_version") == 1 else {}
+    selected = ", ".join(absent.get(column, column) for column in columns)
     chosen = f"AND {'id' if table == 'rooms' else 'room'} IN ({','.join(map(str, rooms))})" if rooms else ""
-    query = f"SELECT * FROM {table} WHERE id > ? AND id <= ? {chosen} ORDER BY id LIMIT {_ROWS_A_QUERY}"
-    after, last = 0, db.execute(f"SELECT max(id) FROM {table}").fetchone()[0]
+    query = f"SELECT {selected} FROM {table} WHERE id > ? AND id <= ? {chosen} ORDER BY id LIMIT ?"
     times = _TIMES.intersection(columns)
-    while found := db.execute(query, (after, last)).fetchall():
-        after = found[-1][0]
+    while found := db.execute(query, (after, last, _ROWS_A_QUERY)).fetchall():
         for values in found:
             row = dict(zip(columns, values, strict=True))
+            after = row["id"]
             # Half a millisecond more, or a time of .123 that is stored as .12299 would be cut to .122.
             yield row | {column: timestamp(row[column] + 0.0005) for column in times if row[column]}
 
 
-def _csv_lines(columns: list[str], rows: Iterator[Row]) -> Iterator[str]:
+def _csv_lines(columns: Sequence[str], rows: Iterator[Row]) -> Iterator[str]:
     yield ",".join(columns)
     writer = csv.writer(line := io.StringIO())
     for row in rows:

@@ -14,9 +14,21 @@ from larbin_py.net.websocket import Rejected, WebSocket
 from larbin_py.rooms.bilibili.chat import Chat
 from larbin_py.rooms.pacing import REFUSING_STATUSES
 from larbin_py.rooms.routes import Routes
-from larbin_py.rooms.terms import Garbage, Item, Refused, Signal, Ticket, Trouble, TurnedAway
+from larbin_py.rooms.terms import (
+    ChatHost,
+    Garbage,
+    Item,
+    Overrun,
+    Refused,
+    Signal,
+    Ticket,
+    Trouble,
+    TurnedAway,
+)
 
 _RECHECK_SECONDS = 0.25
+LEAVE_SECONDS = 8  # container runtimes kill a process 10 s after they asked it to stop
+_LEAVE_QUIET_SECONDS = 2
 
 
 class Listener(Protocol):
@@ -24,6 +36,16 @@ class Listener(Protocol):
 
     def on_end(self, link: "Link", trouble: Trouble) -> None:
         """The link is closed. Not called after `cancel`."""
+
+
+class _WatchedWebSocket(WebSocket):
+    """Tells of every read, since a long message takes several before its receiver hears of it."""
+
+    on_bytes: Callable[[], None]
+
+    def on_data(self, data: bytes) -> None:
+        self.on_bytes()
+        super().on_data(data)
 
 
 class Link:
@@ -38,18 +60,63 @@ class Link:
     ) -> None:
         self._poller, self._routes, self._settings = poller, routes, settings
         self._ticket, self._listener = ticket, listener
-        self._chat = Chat(room, in_messages=ticket.transport != "tcp")
+        self._chat = Chat(
+            room, lambda: settings().room_skip_events, in_messages=ticket.client.transport != "tcp"
+        )
         self._stream: Stream | None = None
         self._wire: Stream | WebSocket | None = None
         self._unread: deque[Iterator[Item]] = deque()
         self._greeted = self._closed = False
         self.accepted = 0.0  # when the server let us in
-        self.heard = 0.0  # when the last whole packet was read
+        self._heard = 0.0  # when the last whole packet was read
+        self._busy_until = self._read_until = 0.0
+        self._unanswered: deque[float] = deque(maxlen=100)  # when each heartbeat was sent
+        self._leaving = False
 
-    def open(self, host: str, port: int) -> None:
-        self._host, seconds = host, self._settings().connect_timeout
-        self._expect(lambda: bool(self.accepted), seconds, f"{host} did not let us in within {seconds:g} s")
-        self._routes.find(host, port, self._ticket.transport == "wss", self._dial)
+    def open(self, host: ChatHost) -> None:
+        self._host, seconds = host.name, self._settings().connect_timeout
+        too_slow = f"{host.name} did not let us in within {seconds:g} s"
+        self._expect(lambda: bool(self.accepted), seconds, too_slow)
+        self._routes.find(host.name, host.port, self._ticket.client.transport == "wss", self._dial)
+
+    def read_until(self) -> float:
+        """All that arrived before this time has been read. It stands still while we are behind."""
+        if not self._behind:
+            self._read_until = max(self._read_until, self._poller.caught_up)
+        return max(self._read_until, self.accepted)
+
+    @property
+    def gap_start(self) -> float:
+        """For a link that has ended. It may have been dead since its last packet."""
+        return max(min(self._read_until, self._heard), self.accepted)
+
+    @property
+    def _behind(self) -> bool:
+        """True until the poller has looked at the socket after our last read, and found nothing."""
+        held = self._stream is not None and self._stream.held
+        return bool(self._unread) or held or self._poller.caught_up <= self._busy_until
+
+    def _note_work(self) -> None:
+        self.read_until()
+        self._busy_until = self._poller.now
+
+    def leave(self, must_hurry: Callable[[], bool]) -> None:
+        """End once all that was sent so far is read. The reply to one more heartbeat marks that point."""
+        self._leaving = True
+        self._send_heartbeat()
+        self._watch_leaving(self._poller.now, must_hurry)
+
+    def _watch_leaving(self, since: float, must_hurry: Callable[[], bool]) -> None:
+        now = self._poller.now
+        quiet = not self._behind and now - max(since, self._busy_until) > _LEAVE_QUIET_SECONDS
+        if quiet or now - since > LEAVE_SECONDS or must_hurry():
+            self.cut()
+        elif not self._closed:
+            self._poller.after(_RECHECK_SECONDS, partial(self._watch_leaving, since, must_hurry))
+
+    def cut(self) -> None:
+        """End now, whatever is unread."""
+        self._end(Overrun("messages were still unread") if self._behind else Trouble("it was cut off"))
 
     def cancel(self) -> None:
         self._closed = True
@@ -65,13 +132,14 @@ class Link:
             return
         dialer, ticket = self._routes.dialer(), self._ticket
         try:
-            if ticket.transport == "tcp":
+            if ticket.client.transport == "tcp":
                 self._wire = self._stream = dialer.dial(endpoint, self)
             else:
                 most = self._chat.max_message
-                self._wire = WebSocket(
+                self._wire = _WatchedWebSocket(
                     dialer, endpoint, self, target=ticket.path, headers=ticket.headers, max_message=most
                 )
+                self._wire.on_bytes = self._note_work
                 self._stream = self._wire.stream
         except Failure as failure:
             self.on_close(failure)
@@ -98,6 +166,7 @@ class Link:
 
     def _queue(self, items: Iterator[Item]) -> None:
         if not self._closed:
+            self._note_work()
             self._unread.append(items)
             if len(self._unread) == 1:
                 self._read()
@@ -111,9 +180,11 @@ class Link:
         try:
             while unread:
                 for item in unread[0]:
-                    self.heard = poller.now
+                    self._heard = poller.now
                     if item is Signal.ACCEPTED:
                         self._enter()
+                    elif item is Signal.HEARTBEAT_ANSWERED:
+                        self._heartbeat_answered()
                     elif item is Signal.TOKEN_REFUSED:
                         raise TurnedAway("the server refused the token")
                     else:
@@ -127,6 +198,7 @@ class Link:
         except Trouble as trouble:
             self._end(Trouble(f"garbage: {trouble}") if isinstance(trouble, Garbage) else trouble)
         else:
+            self._busy_until = poller.now
             if self._stream and self._stream.held:
                 self._stream.resume()
 
@@ -142,12 +214,23 @@ class Link:
             self._listener.on_item(Signal.ACCEPTED)
 
     def _beat(self) -> None:
-        if not self._closed:
+        if not self._closed and not self._leaving:
             settings, now = self._settings(), self._poller.now
-            self._send(self._chat.heartbeat)
+            self._send_heartbeat()
             self._poller.after(settings.room_heartbeat, self._beat)
             silence = settings.room_silence
-            self._expect(lambda: self.heard > now, silence, f"silent for {silence:g} s after a heartbeat")
+            self._expect(lambda: self._heard > now, silence, f"silent for {silence:g} s after a heartbeat")
+
+    def _send_heartbeat(self) -> None:
+        self._unanswered.append(self._poller.now)
+        self._send(self._chat.heartbeat)
+
+    def _heartbeat_answered(self) -> None:
+        """The reply comes after all that the server sent before it got the heartbeat."""
+        if self._unanswered:
+            self._read_until = max(self._read_until, self._unanswered.popleft())
+        if self._leaving and not self._unanswered:
+            self._end(Trouble("we left"))
 
     def _expect(self, happened: Callable[[], bool], seconds: float, otherwise: str) -> None:
         self._poller.after(seconds, partial(self._judge, happened, self._poller.now + seconds, otherwise))

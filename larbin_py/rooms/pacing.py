@@ -4,9 +4,11 @@ import logging
 import random
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from larbin_py.conf.settings import Settings
 from larbin_py.net.poller import Poller, Timer
+from larbin_py.rooms.terms import Refused
 from larbin_py.text import show_duration
 
 log = logging.getLogger(__name__)
@@ -24,44 +26,60 @@ def retry_wait(first: float, failures: int) -> float:
     return min(first * 2.0 ** min(failures, 30), max(first, MAX_RETRY_WAIT)) * random.uniform(0.75, 1.25)
 
 
+class PauseState(NamedTuple):
+    """It is kept between runs as a JSON array, of which version 1 wrote the first two fields."""
+
+    until: float = 0.0
+    backoff: float = 0.0
+    length: float = _MAX_RETRY_AFTER
+    cause: str = "in an earlier run"
+
+
+class Pause:
+    """A time without requests after a refusal. It doubles while refusals go on, and outlasts a restart."""
+
+    def __init__(
+        self, poller: Poller, settings: Callable[[], Settings], kept: PauseState, consequence: str
+    ) -> None:
+        """`kept` is the last run's `state`. `consequence` tells the user what is paused."""
+        self._poller, self._settings, self._consequence = poller, settings, consequence
+        # The clock may have been set back since, which must not make the pause longer.
+        self.state = kept._replace(until=min(kept.until, poller.now + kept.length))
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.state.until - self._poller.now, 0)
+
+    @property
+    def notice(self) -> str:
+        if not (left := self.seconds_left):
+            return ""
+        return f"the service refused, so {self._consequence} for {show_duration(left)} ({self.state.cause})"
+
+    def begin(self, refusal: Refused) -> None:
+        now, first = self._poller.now, self._settings().room_refusal_pause
+        if self.seconds_left:  # this request was sent before the pause began
+            return
+        lately = now - self.state.until < first * _MAX_PAUSES
+        backoff = min(max(self.state.backoff * 2, first), first * _MAX_PAUSES) if lately else first
+        asked_for = float(refusal.retry_after) if refusal.retry_after.isdecimal() else 0
+        length = max(backoff, min(asked_for, _MAX_RETRY_AFTER))
+        self.state = PauseState(now + length, backoff, length, str(refusal))
+        log.warning("%s; rooms that are connected stay", self.notice)
+
+
 class Gate:
     """Closed while nothing new may be asked of the service."""
 
-    def __init__(
-        self, poller: Poller, settings: Callable[[], Settings], pause: list[float], save: Callable[[], None]
-    ) -> None:
-        """A pause outlasts a restart: `pause` is the last run's, and `save` is called for a new one."""
-        self._poller, self._settings, self._save = poller, settings, save
-        self._until, self._length = pause or (0.0, 0.0)
+    def __init__(self, settings: Callable[[], Settings], pause: Pause) -> None:
+        self._settings, self.pause = settings, pause
         self._turned_away: set[int] = set()
         self._warned_of_crowd = False
         self.held = ""  # our own reason, if any
-        if self.refusal:
-            log.warning("%s", self.refusal)
-
-    @property
-    def pause(self) -> list[float]:
-        return [self._until, self._length]
 
     @property
     def open(self) -> bool:
-        return not self.held and self._poller.now >= self._until
-
-    @property
-    def refusal(self) -> str:
-        left = self._until - self._poller.now
-        return f"the service refused, so nothing is asked of it for {show_duration(left)}" if left > 0 else ""
-
-    def refused(self, how: str, retry_after: str = "") -> None:
-        now, first = self._poller.now, self._settings().room_refusal_pause
-        if now < self._until:  # it was asked before the pause began
-            return
-        lately = now - self._until < first * _MAX_PAUSES
-        self._length = min(max(self._length * 2, first), first * _MAX_PAUSES) if lately else first
-        asked_for = min(float(retry_after), _MAX_RETRY_AFTER) if retry_after.isdecimal() else 0
-        self._until = now + max(self._length, asked_for)
-        self._poller.after(0, self._save)
-        log.warning("%s (%s); rooms that are connected stay", self.refusal, how)
+        return not self.held and not self.pause.seconds_left
 
     def turned_away(self, room: int) -> float:
         """For a room that is hung up on again and again. Returns the least that it must wait.

@@ -11,7 +11,7 @@ from larbin_py.net.poller import Poller, Timer
 from larbin_py.rooms.bilibili.api import Api
 from larbin_py.rooms.caller import Caller, Order
 from larbin_py.rooms.link import Link
-from larbin_py.rooms.pacing import Gate, Pacer, retry_wait
+from larbin_py.rooms.pacing import Gate, Pacer, Pause, retry_wait
 from larbin_py.rooms.recorder import Recorder
 from larbin_py.rooms.routes import Routes
 from larbin_py.rooms.terms import (
@@ -23,6 +23,7 @@ from larbin_py.rooms.terms import (
     Event,
     Item,
     NoSuchRoom,
+    Overrun,
     Refused,
     Signal,
     Ticket,
@@ -37,8 +38,10 @@ STEADY_SECONDS = 60  # connected this long, a room's failures are forgotten
 _BRIEF_SECONDS = 3
 _BRIEF_STAYS = 3  # in a row, before a room counts as turned away
 _TEXT_SHOWN = 200
+_MAX_DOUBLINGS = 6
+_LOCKED = "it is locked"
 
-State = Literal["waiting", "connecting", "connected", "retrying", "locked", "missing", "paused"]
+State = Literal["waiting", "connecting", "connected", "leaving", "retrying", "locked", "missing", "paused"]
 
 
 class Shared(NamedTuple):
@@ -52,6 +55,8 @@ class Shared(NamedTuple):
     caller: Caller
     api: Api
     recorder: Recorder
+    top_pause: Pause
+    details_pause: Pause
 
 
 class Room:
@@ -60,8 +65,11 @@ class Room:
         self._shared, self._claim = shared, claim
         self.details = Details(room)
         self.state: State = "paused"
-        self.detail = ""
-        self.comments = self._joins = 0
+        self.detail = self.failure = ""  # why it is in this state, and what last went wrong
+        self.comments = self.joins = 0
+        self.overrun = False  # whether it was last left with messages unread
+        self._halted = ""  # why it is not to be connected
+        self._details_step: Timer | Order | None = None
         self._viewers: int | None = None
         self._latest: deque[Comment] = deque(maxlen=3)
         self._step: Timer | Order | Link | None = None  # the one thing that it is waiting for
@@ -74,21 +82,32 @@ class Room:
         return self.details.id
 
     def start(self) -> None:
+        self._halted = ""
         if self.state == "paused":
             self.detail = ""
             self._try()
 
     def halt(self, why: str) -> None:
-        if self.state != "missing":
-            self._leave(why, self._shared.poller.now)
+        """A connected room is `leaving` first, while it reads what was sent to it."""
+        self._halted = why
+        if self.state in ("connected", "leaving"):
+            self._leave(why)
+        elif self.state != "missing":
+            if self._step:
+                self._step.cancel()
             self._shared.gate.forgive(self.id)
             self.state, self.detail = "paused", why
+
+    def cut(self) -> None:
+        """Wait no longer for it to leave."""
+        if isinstance(self._step, Link):
+            self._step.cut()
 
     def learn(self, news: Details) -> None:
         known = {field: value for field, value in news._asdict().items() if value is not None}
         before, self.details = self.details, self.details._replace(**known)
         if self._identified and self.details != before:
-            self._shared.recorder.describe(self.details)
+            self._shared.recorder.add(self.details)
 
     def figures(self, comments_per_min: float) -> dict[str, Any]:
         return {
@@ -100,13 +119,13 @@ class Room:
             "comments": self.comments,
             "comments_per_min": comments_per_min,
             "viewers": self._viewers,
-            "reconnects": max(self._joins - 1, 0),
+            "reconnects": max(self.joins - 1, 0),
             "latest": [{"time": c.time, "user": c.user, "text": c.text[:_TEXT_SHOWN]} for c in self._latest],
         }
 
     def _try(self) -> None:
         shared, self.state = self._shared, "waiting"
-        if self._ticket and self._ticket.transport == shared.settings().room_transport:
+        if self._ticket and self._ticket.client == shared.api.client:
             self._step = shared.connects.ask(partial(self._connect, self._ticket))
         else:
             self._step = shared.caller.run(shared.api.admit(self.id), self._admitted, self._failed)
@@ -117,7 +136,7 @@ class Room:
         self.learn(admission.details)
         if not self._identified:
             self._identified = True
-            self._shared.recorder.describe(self.details)
+            self._shared.recorder.add(self.details)
         self._ticket, self._hosts_failed = admission.ticket, 0
         if self._ticket:
             self._try()
@@ -127,7 +146,7 @@ class Room:
     def _connect(self, ticket: Ticket) -> None:
         shared, self.state, self._heard_talk = self._shared, "connecting", False
         self._step = link = Link(shared.poller, shared.routes, shared.settings, self.id, ticket, self)
-        link.open(*ticket.hosts[self._host_turn % len(ticket.hosts)])
+        link.open(ticket.hosts[self._host_turn % len(ticket.hosts)])
 
     def on_item(self, item: Item) -> None:
         shared = self._shared
@@ -139,8 +158,7 @@ class Room:
             self._viewers = item.value if item.metric == VIEWERS else self._viewers
             shared.recorder.add(item)
         elif isinstance(item, Event):
-            if item.kind not in shared.settings().room_skip_events:
-                shared.recorder.add(item, len(item.data))
+            shared.recorder.add(item, len(item.data))
         else:
             self._heed(item)
             return
@@ -150,38 +168,97 @@ class Room:
         shared = self._shared
         if isinstance(item, Details):
             self.learn(item)
-        elif item is Signal.ACCEPTED:
+        elif item is Signal.ACCEPTED and isinstance(link := self._step, Link):
             log.info("room %d: connected", self.id)
             self.state, self.detail, self._hosts_failed = "connected", "", 0
-            self._joins += 1
-            shared.recorder.joined(self.id, shared.poller.now)
-            if self.details.title is None:  # a room can do without it, and asks again when it next joins
-                shared.caller.run(shared.api.describe(self.id), self.learn, lambda _: None)
+            self.joins += 1
+            shared.recorder.joined(self.id, link.accepted, link.read_until)
+            # A new title is announced in the chat, so one may have been missed in a gap.
+            self._ask_for_details(title=self.joins > 1 or self.details.title is None)
         elif item is Signal.LOCKED:
-            self._leave("it is locked", shared.poller.now)
             self._ticket = None
-            self._wait("locked", "it is locked", shared.settings().room_refresh)
+            self._leave(_LOCKED)
+
+    def _ask_for_details(self, *, title: bool, failures: int = 0) -> None:
+        """The title if it is wanted, and then the streamer's name if that is unknown."""
+        shared, details = self._shared, self.details
+
+        def done(news: Details) -> None:
+            self.learn(news)
+            if title:
+                self._ask_for_details(title=False)
+
+        def failed(trouble: Trouble) -> None:
+            if not failures:
+                log.warning("room %d: no %s: %s", self.id, "title" if title else "streamer's name", trouble)
+            again = partial(self._ask_for_details, title=title, failures=failures + 1)
+            # It starts from a long wait, since every room may be asking in vain.
+            wait = shared.settings().room_refresh * 2 ** min(failures, _MAX_DOUBLINGS)
+            self._details_step = shared.poller.after(wait, again)
+
+        if title:
+            errand = shared.api.describe(self.id)
+        elif details.streamer is None and details.streamer_id:
+            errand = shared.api.name_streamer(self.id, details.streamer_id)
+        else:
+            return
+        self._details_step = shared.caller.run(
+            errand, done, failed, own_pause=shared.details_pause, extra=True
+        )
+
+    def _leave(self, why: str) -> None:
+        if self.state == "connected" and isinstance(self._step, Link):
+            self.state, self.detail = "leaving", why
+            self._step.leave(must_hurry=lambda: self._shared.recorder.full)
 
     def on_end(self, link: Link, trouble: Trouble) -> None:
+        shared, leaving = self._shared, self.state == "leaving"
+        if link.accepted:
+            shared.gate.forgive(self.id)
+            shared.recorder.left(self.id, link.gap_start, self.detail if leaving else str(trouble))
+        if self._details_step:
+            self._details_step.cancel()
+        self._viewers, self.overrun = None, isinstance(trouble, Overrun)
+        if self.overrun:
+            log.warning("room %d: %s when it was left; its gap covers them", self.id, trouble)
+        if not leaving:
+            self._reconnect_later(link, trouble)
+        elif self._halted:
+            self.state, self.detail = "paused", self._halted
+        elif self._ticket:
+            self.detail = ""
+            self._try()
+        else:
+            self.detail = ""
+            self._wait("locked", _LOCKED, shared.settings().room_refresh)
+
+    def _reconnect_later(self, link: Link, trouble: Trouble) -> None:
         gate, ticket = self._shared.gate, self._ticket
         stayed = self._shared.poller.now - link.accepted if link.accepted else 0
-        self._leave(str(trouble), link.heard)
         self._host_turn += 1
         self._hosts_failed += not link.accepted
         if isinstance(trouble, Refused):
-            gate.refused(str(trouble), trouble.retry_after)
-        if isinstance(trouble, TurnedAway) or (ticket and self._hosts_failed >= len(ticket.hosts)):
-            self._ticket = None
+            gate.pause.begin(trouble)
         if stayed >= STEADY_SECONDS:
             self._failures = 0
         brief = isinstance(trouble, TurnedAway) or (0 < stayed < _BRIEF_SECONDS and not self._heard_talk)
         self._brief_stays = self._brief_stays + 1 if brief else 0
-        self._failed(trouble, gate.turned_away(self.id) if self._brief_stays >= _BRIEF_STAYS else 0)
+        unwelcome = self._brief_stays >= _BRIEF_STAYS
+        if (
+            unwelcome
+            or isinstance(trouble, TurnedAway)
+            or (ticket and self._hosts_failed >= len(ticket.hosts))
+        ):
+            self._ticket = None
+            self._shared.api.ticket_failed()
+        self._failed(trouble, gate.turned_away(self.id) if unwelcome else 0)
 
     def _failed(self, trouble: Trouble, at_least: float = 0) -> None:
-        if isinstance(trouble, NoSuchRoom):
+        # A room that did exist is not given up on the strength of one answer.
+        if isinstance(trouble, NoSuchRoom) and not self._identified:
             log.warning("room %d: %s", self.id, trouble)
-            self.state, self.detail = "missing", str(trouble)
+            self.state = "missing"
+            self.detail = self.failure = str(trouble)
             return
         wait = max(retry_wait(self._shared.settings().room_retry_wait, self._failures), at_least)
         self._failures += 1
@@ -194,13 +271,5 @@ class Room:
     def _wait(self, state: State, why: str, seconds: float) -> None:
         if why != self.detail:
             log.warning("room %d: %s; next try in %s", self.id, why, show_duration(seconds))
-        self.state, self.detail = state, why
+        self.state, self.detail, self.failure = state, why, why
         self._step = self._shared.poller.after(seconds, self._try)
-
-    def _leave(self, why: str, since: float) -> None:
-        if self._step:
-            self._step.cancel()
-        if self.state == "connected":
-            self._shared.gate.forgive(self.id)
-            self._shared.recorder.left(self.id, since, why)
-        self._viewers = None

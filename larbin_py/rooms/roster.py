@@ -1,8 +1,9 @@
-"""Which rooms are collected: those that are named, then those of the top list, each once."""
+"""Which rooms are collected: those that are named, those of the top list, then those that were on it."""
 
 import logging
 from collections import deque
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from larbin_py.net.poller import Timer
 from larbin_py.rooms.caller import Order
@@ -14,28 +15,59 @@ from larbin_py.text import count_of
 log = logging.getLogger(__name__)
 
 _SAMPLE_SECONDS, _SAMPLES = 5, 12  # rates are those of the last minute
+_REJOIN_SECONDS = 86400  # a restart goes back to the rooms that were on the list this lately
+
+
+class TopHistory(NamedTuple):
+    """The rooms taken from the top list, to keep between runs."""
+
+    size: int = 0  # the N of --top
+    last_listed: Sequence[tuple[int, float]] = ()
+
+
+class _Sample(NamedTuple):
+    time: float
+    comments: int
+    by_room: dict[Room, int]
 
 
 class Roster:
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, history: TopHistory) -> None:
         self._shared = shared
         self.rooms: dict[int, Room] = {}
+        self._leaving: dict[int, Room] = {}  # no longer wanted, but still reading their last messages
         self._named: list[int] = []
         self._top: dict[int, Details] = {}
+        self._history_size = history.size
+        self._last_listed = {  # the latest first
+            room: time for room, time in history.last_listed if shared.poller.now - time < _REJOIN_SECONDS
+        }
+        self._joins_of_those_gone = 0
         self._real_ids: dict[int, int] = {}  # by short id
         self._top_count = self._top_failures = self._left_out = 0
         self._top_step: Timer | Order | None = None
         self.top_trouble = ""
         self._comments_of_those_gone = 0
-        self._samples: deque[tuple[float, int, dict[Room, int]]] = deque(maxlen=_SAMPLES)
+        self._samples: deque[_Sample] = deque(maxlen=_SAMPLES)
         self._sample()
 
     def want(self, named: list[int], top_count: int) -> None:
         self._named = named
+        if top_count < self._history_size:  # the user asks for fewer rooms
+            self._last_listed = {}
+        self._history_size = top_count
         if top_count != self._top_count:
             self._top_count, self._top = top_count, dict(list(self._top.items())[:top_count])
             self._ask_for_top()
         self._call_roll()
+
+    @property
+    def history(self) -> TopHistory:
+        return TopHistory(self._history_size, list(self._last_listed.items()))
+
+    @property
+    def all_rooms(self) -> list[Room]:
+        return [*self.rooms.values(), *self._leaving.values()]
 
     def hold(self, why: str) -> None:
         """Leave every room for this reason, or with "" go back to them."""
@@ -55,19 +87,36 @@ class Roster:
         wanted = list(dict.fromkeys(self._real_ids.get(room, room) for room in (*self._named, *self._top)))
         if (left_out := len(wanted[most:])) and left_out != self._left_out:
             log.warning("maxRooms is %d, which leaves out %s", most, count_of(left_out, "room"))
-        self._left_out, before = left_out, self.rooms
-        self.rooms = {
-            room: before.pop(room) if room in before else Room(room, self._shared, self._claim)
-            for room in wanted[:most]
-        }
+        self._left_out = left_out
+        former = (self._real_ids.get(room, room) for room in self._last_listed)
+        wanted = list(dict.fromkeys((*wanted, *former)))[:most]
+        before = self._leaving | self.rooms
+        self.rooms = {room: before.pop(room) if room in before else self._new_room(room) for room in wanted}
         for room in before.values():
-            log.info("room %d: no longer listed", room.id)
-            room.halt("no longer listed")
-            self._comments_of_those_gone += room.comments
+            if room.id not in self._leaving:
+                advice = "; a higher maxRooms would keep it" if room.id in self._last_listed else ""
+                log.info("room %d: no longer listed%s", room.id, advice)
+                room.halt("no longer listed")
+        self._leaving = before
+        self._last_listed = {
+            room: time
+            for room, time in self._last_listed.items()
+            if self._real_ids.get(room, room) in self.rooms
+        }
         for room in self.rooms.values():
-            if room.id in self._top:
-                room.learn(self._top[room.id])
             self._start_unless_held(room)
+
+    def _new_room(self, number: int) -> Room:
+        room = Room(number, self._shared, self._claim)
+        if number in self._top:
+            room.learn(self._top[number])
+        return room
+
+    def _forget_those_gone(self) -> None:
+        for room in [room for room in self._leaving.values() if room.state != "leaving"]:
+            self._comments_of_those_gone += room.comments
+            self._joins_of_those_gone += room.joins
+            del self._leaving[room.id]
 
     def _claim(self, room: Room, real: int) -> bool:
         """A room named by its short id may also be there by its real one."""
@@ -75,7 +124,7 @@ class Roster:
             return True
         self._real_ids[room.id] = real
         del self.rooms[room.id]
-        if first := real not in self.rooms:
+        if first := real not in self.rooms and real not in self._leaving:
             room.learn(Details(real))
             self.rooms[real] = room
         self._call_roll()
@@ -86,14 +135,22 @@ class Roster:
             self._top_step.cancel()
         self.top_trouble = self.top_trouble if self._top_count else ""
         if count := min(self._top_count, self._shared.settings().max_rooms):
-            self._top_step = self._shared.caller.run(self._shared.api.top(count), self._got_top, self._no_top)
+            shared = self._shared
+            self._top_step = shared.caller.run(
+                shared.api.top(count), self._got_top, self._no_top, own_pause=shared.top_pause
+            )
 
     def _got_top(self, rooms: list[Details]) -> None:
         if len(self._top) != len(rooms) < self._top_count:
             log.info("the top list ends after %s", count_of(len(rooms), "room"))
         self._top, self._top_failures, self.top_trouble = {room.id: room for room in rooms}, 0, ""
         self._top_step = self._shared.poller.after(self._shared.settings().room_refresh, self._ask_for_top)
+        earlier = {room: time for room, time in self._last_listed.items() if room not in self._top}
+        self._last_listed = dict.fromkeys(self._top, self._shared.poller.now) | earlier
         self._call_roll()
+        for details in rooms:
+            if room := self.rooms.get(self._real_ids.get(details.id, details.id)):
+                room.learn(details._replace(id=room.id))
 
     def _no_top(self, trouble: Trouble) -> None:
         """The old list stays."""
@@ -109,23 +166,28 @@ class Roster:
 
     @property
     def comments(self) -> int:
-        return self._comments_of_those_gone + sum(room.comments for room in self.rooms.values())
+        return self._comments_of_those_gone + sum(room.comments for room in self.all_rooms)
+
+    @property
+    def ever_joined(self) -> bool:
+        return bool(self._joins_of_those_gone) or any(room.joins for room in self.all_rooms)
 
     def _sample(self) -> None:
         poller = self._shared.poller
+        self._forget_those_gone()
         self._samples.append(
-            (poller.now, self.comments, {room: room.comments for room in self.rooms.values()})
+            _Sample(poller.now, self.comments, {room: room.comments for room in self.rooms.values()})
         )
         poller.after(_SAMPLE_SECONDS, self._sample)
 
     def figures(self) -> dict[str, Any]:
-        then, all_before, before = self._samples[0]
-        minutes, comments = max(self._shared.poller.now - then, 1) / 60, self.comments
+        oldest = self._samples[0]
+        minutes, comments = max(self._shared.poller.now - oldest.time, 1) / 60, self.comments
         return {
             "comments": comments,
-            "comments_per_min": round((comments - all_before) / minutes, 1),
+            "comments_per_min": round((comments - oldest.comments) / minutes, 1),
             "rooms": [
-                room.figures(round((room.comments - before.get(room, 0)) / minutes, 1))
+                room.figures(round((room.comments - oldest.by_room.get(room, 0)) / minutes, 1))
                 for room in self.rooms.values()
             ],
         }

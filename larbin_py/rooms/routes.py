@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 
-from larbin_py.engine.rules import Rules
+from larbin_py.frontier.block_list import BlockList
 from larbin_py.net.dialer import Dialer, Endpoint
+from larbin_py.net.guard import Guard
 from larbin_py.net.resolver import Answer, Resolver, is_address
 
 
 class Routes:
-    def __init__(self, resolver: Resolver, dialer: Callable[[], Dialer], rules: Callable[[], Rules]) -> None:
-        """The dialer and the rules are asked for each time, since a reload replaces them."""
-        self._resolver, self.dialer, self._rules = resolver, dialer, rules
+    def __init__(
+        self,
+        resolver: Resolver,
+        dialer: Callable[[], Dialer],
+        guard: Callable[[], Guard],
+        block_list: Callable[[], BlockList],
+    ) -> None:
+        """The last three are asked for each time, since a reload replaces them."""
+        self._resolver, self.dialer, self._guard, self._block_list = resolver, dialer, guard, block_list
         self._bad_luck: dict[str, int] = {}
 
     def find(self, host: str, port: int, secure: bool, done: Callable[[Endpoint | str], None]) -> None:
@@ -44,12 +51,8 @@ class Routes:
             del self._bad_luck[next(iter(self._bad_luck))]
 
     def _objection(self, host: str, target: str) -> str:
-        rules = self._rules()
-        if entry := rules.block_list.rule_for(target):
+        if entry := self._block_list().rule_for(target):
             return f"{entry} is on the block list"
         address = "127.0.0.1" if f".{target}".endswith(".localhost") else target
-        return (
-            rules.guard.advice(address)
-            if is_address(address) and not rules.guard.admits(host, address)
-            else ""
-        )
+        guard = self._guard()
+        return guard.advice(address) if is_address(address) and not guard.admits(host, address) else ""

@@ -23,7 +23,9 @@ CREATE TABLE comments (
     medal TEXT,
     medal_level INTEGER,
     guard_level INTEGER,
-    message_id TEXT
+    message_id TEXT,
+    lottery INTEGER,
+    mirrored INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE counts (
@@ -54,4 +56,4 @@ CREATE UNIQUE INDEX open_gaps ON gaps (room) WHERE ended IS NULL;
 
 -- One row: all that was received before this time is stored. After a crash, the gaps start here.
 CREATE TABLE progress (stored_until REAL NOT NULL);
-INSERT INTO progress VALUES (0);
+INSERT INTO progress (stored_until) VALUES (0);

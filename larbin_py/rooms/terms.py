@@ -23,6 +23,8 @@ class Comment(NamedTuple):
     medal_level: int | None
     guard_level: int | None
     message_id: str | None
+    lottery: bool | None
+    mirrored: bool
 
 
 class Count(NamedTuple):
@@ -50,6 +52,23 @@ class Details(NamedTuple):
     area: str | None = None
 
 
+class Joined(NamedTuple):
+    """The end of a room's gap, if it has one."""
+
+    room: int
+    time: float
+
+
+class Left(NamedTuple):
+    """The start of a gap."""
+
+    room: int
+    time: float
+    reason: str
+
+
+Record = Comment | Count | Event | Details | Joined | Left
+
 VIEWERS = "online"  # the metric that the status shows
 
 
@@ -57,17 +76,31 @@ class Signal(Enum):
     ACCEPTED = auto()
     TOKEN_REFUSED = auto()
     LOCKED = auto()
+    HEARTBEAT_ANSWERED = auto()
     ALIVE = auto()  # a packet with nothing to keep
 
 
 Item = Comment | Count | Event | Details | Signal
 
 
+class ChatHost(NamedTuple):
+    name: str
+    port: int
+
+
+class Client(NamedTuple):
+    """The settings that a ticket is issued for. It is not used once they change."""
+
+    transport: str
+    agent: str
+    login: str
+
+
 class Ticket(NamedTuple):
     """All that is needed to join a room's chat, for as long as the service honours it."""
 
-    hosts: list[tuple[str, int]]
-    transport: str
+    hosts: list[ChatHost]
+    client: Client
     path: str  # this and the headers are for the WebSocket upgrade
     headers: Headers
     greeting: bytes
@@ -102,6 +135,14 @@ class Refused(Trouble):
     def __init__(self, how: str, retry_after: str = "") -> None:
         super().__init__(how)
         self.retry_after = retry_after
+
+
+class Distrusted(Refused):
+    """The service refused this one call. It may still answer others."""
+
+
+class Overrun(Trouble):
+    """A connection was closed with messages still unread."""
 
 
 class TurnedAway(Trouble):

@@ -37,6 +37,10 @@ class Room:
     is_hidden: bool = False
     encrypted: bool = False
     on_auth: str = "accept"  # or "refuse" (code -101), "hang up", "accept and hang up", "ignore"
+    title: str = ""
+
+    def info(self):
+        return {"title": self.title or f"直播 {self.id}", "area_name": "Chat"}
 
 
 def answer(data=None, code=0, status=200, **headers):
@@ -52,6 +56,7 @@ class Service:
         self.top = []
         self.keys = [secrets.token_hex(16), secrets.token_hex(16)]
         self.tokens = {}
+        self.login = LOGIN  # the one that has not expired
         self.overrides = {}  # by the last word of a call's path: a reply, b"" for none, or a function for either
         self.chat_hosts = list(CHAT_HOSTS)
         self.upgrade_reply = None  # to send in place of 101
@@ -117,7 +122,7 @@ class Service:
         if (override := override(call) if callable(override) else override) is not None:
             return override
         cookies = dict(pair.split("=", 1) for pair in headers.get("cookie", "").split("; ") if pair)
-        user = USER if cookies.get("SESSDATA") == LOGIN else 0
+        user = USER if cookies.get("SESSDATA") == self.login else 0
         trusted = cookies.get("buvid3") == VISITOR and self._is_signed(call.query)
         match host, url.path:
             case "main.test", "/x/frontend/finger/spi":
@@ -129,9 +134,10 @@ class Service:
             case "live.test", "/room/v1/Room/room_init":
                 return self._room(call.query["id"], 60004, lambda room: vars(room))
             case "live.test", "/room/v1/Room/get_info":
-                return self._room(
-                    call.query["room_id"], 1, lambda room: {"title": f"直播 {room.id}", "area_name": "Chat"}
-                )
+                return self._room(call.query["room_id"], 1, Room.info)
+            case "live.test", "/live_user/v1/Master/info":
+                uid = int(call.query["uid"])
+                return answer({"info": {"uid": uid, "uname": f"主播{uid - 7}"}, "follower_num": 9})
             case "live.test", "/xlive/web-room/v1/index/getDanmuInfo":
                 return self._token(call, user) if trusted else answer(code=-352)
             case "live.test", "/xlive/web-interface/v1/second/getListByArea":

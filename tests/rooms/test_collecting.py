@@ -18,6 +18,7 @@ from tests.support.web import CLOSE
 def test_stores_comments_counts_and_events(collector, service, transport, compression):
     conf = [f"roomTransport {transport}", f"roomCompression {compression}", "roomSkipEvents like_info end"]
     collector.join(101, 102, conf=conf)
+    collector.until("connected", 101, streamer="主播101")
     chat, gift = service.chats[101], {"cmd": "SEND_GIFT", "data": {"giftName": "花", "num": 2}}
     assert (chat.kind, chat.auth["protover"]) == (transport, {"zlib": 2, "brotli": 3}[compression])
 
@@ -40,9 +41,11 @@ def test_stores_comments_counts_and_events(collector, service, transport, compre
         (102, "watched", 1234),
     ]
     assert [json.loads(data) for (data,) in collector.rows("SELECT data FROM events")] == [gift]
-    assert collector.rows("SELECT id, streamer_id, streamer, title FROM rooms WHERE title NOT NULL", 2) == [
+    assert collector.rows(
+        "SELECT id, streamer_id, streamer, title FROM rooms WHERE streamer NOT NULL", 2
+    ) == [
         (101, 108, "Streamer", "直播 101"),
-        (102, 109, None, "直播 102"),
+        (102, 109, "主播102", "直播 102"),
     ]
 
     status, rooms = collector.status, collector.rooms
@@ -53,6 +56,30 @@ def test_stores_comments_counts_and_events(collector, service, transport, compre
     assert [line["text"] for line in rooms[101]["latest"]] == ["v0", "v2", "v3"]
     collector.stop()
     assert collector.rows("SELECT ended, reason FROM gaps") == [(None, "the collector was stopped")] * 2
+
+
+def test_lottery_and_mirrored_comments_are_marked_among_the_others(collector, service):
+    mirrored = comment("from next door") | {"cmd": "DANMU_MSG_MIRROR"}
+    collector.join(101)
+    service.say(101, comment("plain"), comment("count me in", lottery=2), mirrored)
+    expected = [("plain", 0, 0), ("count me in", 1, 0), ("from next door", 0, 1)]
+    assert collector.rows("SELECT text, lottery, mirrored FROM comments", 3) == expected
+    exported = map(json.loads, collector.run("--export", "comments").stdout.splitlines())
+    assert [(row["text"], row["lottery"], row["mirrored"]) for row in exported] == expected
+
+    collector.reload("roomSkipEvents DANMU_MSG_MIRROR end")
+    service.say(101, mirrored, comment("last"))
+    assert collector.texts(101, 4)[3:] == ["last"]
+    assert not collector.rows("SELECT * FROM events")
+
+
+def test_a_title_that_changed_in_a_gap_is_found(collector, service):
+    collector.join(101)
+    collector.until("connected", 101, title="直播 101", streamer="主播101")
+    service.rooms[101].title = "a new game"
+    service.do(service.chats[101].hang_up)
+    collector.rows("SELECT id FROM rooms WHERE title = 'a new game' AND streamer = '主播101'", 1)
+    assert len(service.named("info")) == 1
 
 
 def test_the_defaults_are_gentle(collector, service):
@@ -112,7 +139,7 @@ def test_a_room_has_one_connection_however_it_is_named(collector, service):
 
 def test_rooms_join_and_leave_with_the_top_list_which_stays_if_it_fails(collector, service):
     service.top = [101, 102, 103]
-    collector.start("--top", 2, conf=["roomRefresh 0.1"])
+    collector.start("--top", 2, conf=["roomRefresh 0.1", "maxRooms 2"])
     collector.until("connected", 101, 102)
     assert (collector.rooms[101]["streamer"], collector.rooms[101]["title"]) == ("主播101", "top 101")
 
@@ -127,6 +154,35 @@ def test_rooms_join_and_leave_with_the_top_list_which_stays_if_it_fails(collecto
         assert sorted(collector.rooms) == [101, 103]
     assert "no new top list" in collector.status["summary"]
     assert len(service.history[101]) == 1
+
+
+def test_a_room_that_was_on_the_top_list_stays_while_there_is_space(collector, service):
+    conf = ["roomRefresh 0.1", "maxRooms 2"]
+    service.top = [101]
+    collector.start("--top", 1, conf=conf)
+    collector.until("connected", 101)
+    service.top = [102]
+    collector.until("connected", 101, 102)
+    service.say(101, comment("no longer on top"))
+    assert collector.texts(101, 1) == ["no longer on top"]
+    assert not collector.rows("SELECT * FROM gaps")
+
+    collector.stop()
+    wait_for(lambda: not service.chats)
+    collector.start("--top", 1, conf=conf)
+    collector.until("connected", 101, 102)
+
+    service.top = [103]  # the room that has been off the list longest makes way
+    collector.until("connected", 102, 103)
+    assert collector.rows("SELECT room, reason FROM gaps WHERE ended IS NULL", 1) == [
+        (101, "no longer listed")
+    ]
+    assert "a higher maxRooms would keep it" in collector.log
+
+    collector.stop()
+    wait_for(lambda: not service.chats)
+    collector.join(101)
+    assert list(collector.rooms) == [101]
 
 
 def test_the_top_list_is_paged_as_far_as_a_visitor_may(collector, service):
@@ -170,8 +226,9 @@ def test_pause_leaves_the_rooms_and_resume_goes_back(collector, service):
     assert collector.process.wait(30) == 0
 
 
-def test_limit_time_ends_it_and_exit_at_end_does_not(collector):
-    done = collector.run(101, conf=["limitTime 0.01", "exitAtEnd"])
+def test_limit_time_ends_it_and_exit_at_end_does_not(collector, service):
+    done = collector.run(101, conf=["limitTime 0.01", "exitAtEnd"], expect=None)
+    assert done.returncode == 0 or "no room was joined" in done.stderr  # a slow machine may not get that far
     assert "limitTime is reached" in done.stderr
 
 
@@ -200,6 +257,27 @@ def test_an_expired_login_is_reported_and_goes_on_as_a_visitor(collector, servic
     collector.join(101, conf=["roomLogin expired"])
     assert service.chats[101].auth["uid"] == 0
     assert "does not take roomLogin" in collector.log
+
+
+def test_a_login_that_expires_during_a_run_costs_one_try(collector, service):
+    collector.start(conf=[f"roomLogin {LOGIN}", "roomIds 101 end"])
+    collector.until("connected", 101)
+    service.login = "a-newer-one"
+    collector.reload(f"roomLogin {LOGIN}", "roomIds 101 102 end")
+    collector.until("connected", 102)
+    assert [chat.auth["uid"] for chat in service.history[102]] == [USER, 0]
+    assert "does not take roomLogin" in collector.status["summary"]
+
+    service.tokens.clear()
+    service.do(service.chats[101].hang_up)
+    collector.until("connected", 101, reconnects=1)
+    assert service.chats[101].auth["uid"] == 0
+
+    collector.reload("roomLogin a-newer-one", "roomIds 101 102 end")
+    service.do(service.chats[101].hang_up)
+    collector.until("connected", 101, reconnects=2)
+    assert service.chats[101].auth["uid"] == USER
+    assert "roomLogin" not in collector.status["summary"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Rooms, end to end, while the service fails or refuses."""
 
 import itertools
+import re
 import time
 
 import pytest
@@ -154,10 +155,62 @@ def test_a_restart_keeps_the_pause(collector, service):
     service.overrides["room_init"] = answer(status=412)
     collector.start(101)
     wait_for(lambda: "nothing is asked" in collector.log)
-    collector.stop()
+    collector.stop(expect=1)
     calls = len(service.calls)
-    assert "nothing is asked" in collector.run(101, conf=["limitTime 0.01"]).stderr
+    last_line = collector.run(101, conf=["limitTime 0.01"], expect=1).stderr.splitlines()[-1]
+    assert "no room was joined: the service refused, so nothing is asked" in last_line
+    assert "HTTP 412" in last_line
     assert len(service.calls) == calls
+
+
+def test_a_refused_top_list_backs_off_alone_also_after_a_restart(collector, service):
+    service.overrides["getListByArea"] = answer(code=-352)
+    collector.start("--top", 2)
+    wait_for(lambda: "the top list is not asked for" in collector.status["summary"])
+    collector.stop(expect=1)
+    assert re.search("no room was joined: .*-352.*UserAgent", collector.log)
+
+    collector.start(101, "--top", 2)
+    collector.until("connected", 101)
+    assert "the top list is not asked for" in collector.status["summary"]
+    collector.stop()
+    assert len(service.named("getListByArea")) == 2, "once, and once more with fresh keys"
+
+    wait_for(lambda: not service.chats)
+    collector.join(101)
+    assert "the service refused" not in collector.log + collector.status["summary"]
+
+
+def test_a_refused_top_list_is_asked_for_again_after_its_pause(collector, service):
+    service.top, refusals = [102], [answer(code=-352)] * 2
+    service.overrides["getListByArea"] = lambda _: refusals.pop() if refusals else None
+    collector.start(101, "--top", 1, conf=["roomRefusalPause 0.5"])
+    collector.until("connected", 101, 102)
+    _, refused, answered = service.named("getListByArea")
+    assert answered.time - refused.time > 0.5
+
+
+@pytest.mark.parametrize("call", ["get_info", "info"])
+def test_a_refused_title_or_name_holds_up_no_room(collector, service, call):
+    service.overrides[call] = answer(code=-352)
+    collector.start(conf=["roomIds 101 end"])
+    wait_for(lambda: "titles and names are not asked for" in collector.status["summary"])
+    collector.reload("roomIds 101 102 end")
+    collector.until("connected", 102)
+    assert len(service.named(call)) == 1
+
+
+def test_rooms_that_were_never_joined_are_named_at_the_end(collector, service):
+    service.rooms[102].is_locked = True
+    collector.start(101, 102)
+    collector.until("connected", 101)
+    collector.until("locked", 102)
+    collector.stop()
+    assert "never joined 1 room: 102" in collector.log
+    collector.start(102)
+    collector.until("locked", 102)
+    collector.stop(expect=1)
+    assert "no room was joined: it is locked" in collector.log
 
 
 def test_the_pause_doubles_and_ends_and_covers_a_refused_upgrade(collector, service):

@@ -4,6 +4,8 @@ import base64
 import contextlib
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -36,7 +38,8 @@ BROTLI_BATCH = bytes.fromhex(
 EXAMPLES = ACCEPTED + HEARTBEAT_REPLY + ZLIB_BATCH + BROTLI_BATCH
 MEANING = [
     Signal.ACCEPTED,
-    Comment(7, 1.0, 1800000000.123, None, "T***", "你好 hi", "text", None, None, None, None),
+    Signal.HEARTBEAT_ANSWERED,
+    Comment(7, 1.0, 1800000000.123, None, "T***", "你好 hi", "text", None, None, None, None, None, False),
     Count(7, 1.0, "online", 95),
     Count(7, 1.0, "ranked", 80),
     Count(7, 1.0, "watched", 1234),
@@ -44,7 +47,7 @@ MEANING = [
 
 
 def read(*pieces, in_messages=True):
-    chat = Chat(7, in_messages=in_messages)
+    chat = Chat(7, set, in_messages=in_messages)
     return [item for piece in pieces for item in chat.read(piece, 1.0) if item is not Signal.ALIVE]
 
 
@@ -72,7 +75,7 @@ def test_the_example_packets_however_they_are_split():
 
 @pytest.mark.parametrize("echo", [b"{}", b"[object Object]", b"[object Object] and then some"])
 def test_the_echo_after_a_heartbeat_reply_is_dropped(echo):
-    assert read(HEARTBEAT_REPLY + echo, BROTLI_BATCH) == MEANING[-1:]
+    assert read(HEARTBEAT_REPLY + echo, BROTLI_BATCH) == [Signal.HEARTBEAT_ANSWERED, MEANING[-1]]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +102,7 @@ def test_commands_are_matched_exactly_up_to_a_colon():
         return [(type(item), item.kind) for item in read(packet(comment("hi") | {"cmd": command}))]
 
     assert kinds("DANMU_MSG:4:0:2:2:2:0") == [(Comment, "text")]
-    assert kinds("DANMU_MSG_MIRROR") == [(Event, "DANMU_MSG_MIRROR")]
+    assert kinds("DANMU_MSG_MIRROR") == [(Comment, "text")]
     assert kinds("RECALL_DANMU_MSG") == [(Event, "RECALL_DANMU_MSG")]
     assert kinds(None) == kinds("STOP_LIVE_ROOM_LIST") == []
 
@@ -180,7 +183,7 @@ def test_messages_of_any_shape_can_be_stored_and_exported(tmp_path):
     with contextlib.closing(Poller()) as poller:
         recorder = Recorder(poller, tmp_path / "rooms.db")
         for item in items:
-            (recorder.describe if isinstance(item, Details) else recorder.add)(item)
+            recorder.add(item)
         recorder.close()
     with database.reading(tmp_path / "rooms.db") as db:
         for table, kind in (("comments", Comment), ("counts", Count), ("events", Event)):
@@ -193,3 +196,11 @@ def test_retry_waits_double_to_five_minutes_with_jitter():
         waits = {retry_wait(2, failures) for _ in range(50)}
         assert len(waits) > 40
         assert middle * 0.75 <= min(waits) <= max(waits) <= middle * 1.25
+
+
+def test_the_package_needs_nothing_of_a_crawl():
+    program = "import sys, larbin_py.rooms.collector, larbin_py.rooms.export; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    above = tuple(f"larbin_py.{package}" for package in ("engine", "jobs", "cli", "status"))
+    assert "larbin_py.rooms.room" in modules
+    assert not [module for module in modules if module.startswith(above)]

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 import resource
 import sqlite3
 import time
@@ -74,20 +75,51 @@ def test_when_memory_for_a_backlog_runs_out_it_leaves_the_rooms_and_drops_nothin
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs prlimit")
-@pytest.mark.parametrize("freed", [True, False])
-def test_a_full_disk_is_lived_through_or_its_loss_is_reported(collector, service, freed):
+@pytest.mark.parametrize("space", ["freed", "for a small file", "none"])
+def test_a_full_disk_is_lived_through_or_its_loss_is_reported(collector, service, space):
     collector.join(101)
     limits = resource.prlimit(collector.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(collector.process.pid, resource.RLIMIT_FSIZE, (1_500_000, limits[1]))
-    service.say(101, *[comment("x" * 400_000)] * 5)
+    sent = 12 if space == "none" else 5
+    for _ in range(sent):
+        service.say(101, comment("x" * 400_000))
     wait_for(lambda: "cannot write" in collector.status["summary"])
-    collector.until("connected", 101, comments=5)
-    if freed:
+    collector.until("connected", 101, comments=sent)
+    if space == "freed":
         resource.prlimit(collector.process.pid, resource.RLIMIT_FSIZE, limits)
-        assert len(collector.texts(101, 5)) == 5
-    collector.stop(expect=0 if freed else 1)
-    lost = 5 - len(collector.texts(101))
-    assert (f"{lost} row" in collector.log and "could not be saved" in collector.log) != freed
+        assert len(collector.texts(101, sent)) == sent
+        collector.stop()
+        return
+    collector.stop(expect=1)
+    stored = len(collector.texts(101))
+    assert stored < sent
+    log, kept = collector.log, collector.file.with_name("rooms.unsaved.json")
+    if space == "none":
+        assert re.search(r"\d+ rows could not be saved", log)
+        collector.join(101)
+        assert collector.gaps(1) == [(101, "the collector ended without saving")]
+        return
+    assert "the next run adds" in log
+    assert "are left out" in collector.run("--export", "comments", expect=1).stderr
+    content = kept.read_bytes()
+    collector.run(404, expect=1)
+    kept.write_bytes(content)  # as if that run had been killed before it removed the file
+    collector.join(101)
+    assert collector.gaps(1) == [(101, "the collector was stopped")]
+    assert len(collector.texts(101)) == sent
+    assert not kept.exists()
+
+
+def test_a_file_that_is_deleted_while_in_use_is_rescued(collector, service):
+    collector.join(101)
+    service.say(101, comment("precious"))
+    collector.texts(101, 1)
+    for file in collector.file.parent.glob("rooms.db*"):
+        file.unlink()
+    assert collector.process.wait(30) == 1
+    [collector.file] = collector.file.parent.glob("rooms-rescued-*.db")
+    assert collector.file.name in collector.log
+    assert collector.texts(101) == ["precious"]
 
 
 def test_it_waits_while_the_disk_is_low(collector, service):
@@ -99,13 +131,13 @@ def test_it_waits_while_the_disk_is_low(collector, service):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 2", "format version 2"),
+        ("PRAGMA user_version = 3", "format version 3"),
         ("PRAGMA application_id = 0", "was not made by"),
         (None, "not a database"),
     ],
 )
 def test_a_newer_or_foreign_file_is_refused_untouched(collector, change, message):
-    collector.run(101, conf=["limitTime 0.0001"])
+    collector.run(404, expect=1)
     if change:
         with holding(collector.file, change):
             pass

@@ -32,7 +32,7 @@ def frame(payload, opcode=2, final=True):
     return bytes([final << 7 | opcode]) + length + payload
 
 
-def comment(text, *, user="T***", uid=0, sent=1800000000123, message_id="0" * 32, medal=()):
+def comment(text, *, user="T***", uid=0, sent=1800000000123, message_id="0" * 32, medal=(), lottery=0):
     """Of the size that real ones have, about 1.3 kB."""
     extra = {"send_from_me": False, "mode": 0, "color": 16777215, "dm_type": 0, "font_size": 25}
     extra |= {"player_mode": 1, "show_player_type": 0, "content": text, "user_hash": "169552957"}
@@ -61,7 +61,7 @@ def comment(text, *, user="T***", uid=0, sent=1800000000123, message_id="0" * 32
         0,
         "0a1b2c3d",
         0,
-        0,
+        lottery,
         0,
         "",
         0,

@@ -1,10 +1,11 @@
 """The HTTP calls, as errands that someone else paces and sends."""
 
+import contextlib
 import logging
 import re
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from larbin_py.conf.settings import Settings
@@ -14,7 +15,10 @@ from larbin_py.rooms.bilibili.fields import at, json_object, name, number, text
 from larbin_py.rooms.bilibili.signing import mixed_key, signed_query
 from larbin_py.rooms.terms import (
     Admission,
+    ChatHost,
+    Client,
     Details,
+    Distrusted,
     Errand,
     NoSuchRoom,
     Refused,
@@ -33,18 +37,39 @@ _PORT_FIELDS = {"wss": "wss_port", "ws": "ws_port", "tcp": "port"}
 _BARS = {"is_locked": "it is locked", "is_hidden": "it is hidden", "encrypted": "it has a password"}
 _HOST_NAME = re.compile(r"(?=.{1,253}$)(?:[a-z0-9][-a-z0-9]{0,62}\.)*[a-z][-a-z0-9]{0,62}")
 _VISITOR_ID = re.compile(r"[-\w+/=%.]{1,300}", re.ASCII)
+_LOGIN_REFUSED = "the service does not take roomLogin, which may have expired; going on as a visitor"
+_WHY_DISTRUSTED = (
+    "code -352, its risk control; most likely it does not take this UserAgent, "
+    "or else it distrusts this address, or this machine's clock is wrong"
+)
 
-Answer = tuple[int, Any]  # its code and its data
+
+class Answer(NamedTuple):
+    code: int
+    data: Any
 
 
 class Api:
     """Errands share the visitor cookie and the signing key, so they must run one at a time."""
 
-    def __init__(self, settings: Callable[[], Settings], visitors: dict[str, dict[str, str]]) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: Callable[[], Settings], now: Callable[[], float], visitors: dict[str, dict[str, str]]
+    ) -> None:
+        self._settings, self._now = settings, now
         self.visitors = visitors  # the cookies that each main endpoint gave us, to keep between runs
         self._key, self._user, self._key_expires = "", 0, 0.0
         self._key_fetched_with = ("", "")
+        self.login_trouble = ""
+
+    @property
+    def client(self) -> Client:
+        settings = self._settings()
+        return Client(settings.room_transport, settings.agent, settings.room_login)
+
+    def ticket_failed(self) -> None:
+        """A ticket fails if its user id is not that of its token, as when a login has just expired."""
+        if self._settings().room_login:
+            self._key_expires = 0
 
     def admit(self, room: int) -> Errand[Admission]:
         """`room` may be a short id."""
@@ -63,6 +88,10 @@ class Api:
     def describe(self, room: int) -> Errand[Details]:
         answer = yield from self._live("/room/v1/Room/get_info", {"room_id": room})
         return titled(room, _success(*answer))
+
+    def name_streamer(self, room: int, streamer_id: int) -> Errand[Details]:
+        answer = yield from self._live("/live_user/v1/Master/info", {"uid": streamer_id})
+        return Details(room, streamer=name(at(_success(*answer), "info", "uname")) or None)
 
     def top(self, count: int) -> Errand[list[Details]]:
         """Fewer than `count` if the list ends first."""
@@ -87,7 +116,7 @@ class Api:
         settings, token = self._settings(), text(at(data, "token"))
         field = _PORT_FIELDS[settings.room_transport]
         hosts = [
-            (host, port)
+            ChatHost(host, port)
             for entry in _items(data, "host_list")[:10]
             if (host := _host(at(entry, "host"))) and 0 < (port := number(at(entry, field)) or 0) < 65536
         ]
@@ -96,7 +125,7 @@ class Api:
         visitor = self._visitor().get("buvid3", "")
         return Ticket(
             hosts,
-            settings.room_transport,
+            self.client,
             "/sub",
             [(b"User-Agent", settings.agent.encode()), (b"Origin", _SITE)],
             greeting(room, token, self._user, visitor, settings.room_compression),
@@ -108,16 +137,18 @@ class Api:
 
     def _signed(self, path: str, parameters: dict[str, Any]) -> Errand[Answer]:
         yield from self._introduce()
+        yield from self._fetch_key()
         # A stale key and a refusal get the same answer. Only a second try with a fresh key tells them apart.
-        for last_try in (False, True):
-            yield from self._fetch_key()
-            query = signed_query(parameters, self._key, time.time())
-            url = f"{self._settings().room_live_api}{path}?{query}"
-            code, data = yield from self._get(url, (_BLOCKED, _DISTRUSTED) if last_try else (_BLOCKED,))
-            if code != _DISTRUSTED:
-                break
-            self._key_expires = 0
-        return code, data
+        with contextlib.suppress(Distrusted):
+            return (yield from self._sign_and_get(path, parameters))
+        self._key_expires = 0
+        yield from self._fetch_key()
+        return (yield from self._sign_and_get(path, parameters))
+
+    def _sign_and_get(self, path: str, parameters: dict[str, Any]) -> Errand[Answer]:
+        # The service checks this time against its own, so it must follow a clock that was put right.
+        query = signed_query(parameters, self._key, time.time())
+        return (yield from self._get(f"{self._settings().room_live_api}{path}?{query}"))
 
     def _visitor(self) -> dict[str, str]:
         return self.visitors.get(self._settings().room_main_api, {})
@@ -139,17 +170,18 @@ class Api:
     def _fetch_key(self) -> Errand[None]:
         """The same call says who we are, and a visitor gets the keys along with an error."""
         endpoint, login = asking = self._settings().room_main_api, self._settings().room_login
-        if time.time() < self._key_expires and asking == self._key_fetched_with:
+        if self._now() < self._key_expires and asking == self._key_fetched_with:
             return
         code, data = yield from self._get(f"{endpoint}/x/web-interface/nav")
         if not (key := mixed_key(*(text(at(data, "wbi_img", url)) or "" for url in ("img_url", "sub_url")))):
             raise Trouble(f"the service gave no signing keys (code {code})")
-        self._key, self._key_expires, self._key_fetched_with = key, time.time() + _KEY_SECONDS, asking
+        self._key, self._key_expires, self._key_fetched_with = key, self._now() + _KEY_SECONDS, asking
         self._user = (at(data, "isLogin") and number(at(data, "mid"))) or 0
-        if login and not self._user:
-            log.warning("the service does not take roomLogin, which may have expired; going on as a visitor")
+        before, self.login_trouble = self.login_trouble, _LOGIN_REFUSED if login and not self._user else ""
+        if self.login_trouble and not before:
+            log.warning("%s", self.login_trouble)
 
-    def _get(self, url: str, refusals: tuple[int, ...] = (_BLOCKED, _DISTRUSTED)) -> Errand[Answer]:
+    def _get(self, url: str) -> Errand[Answer]:
         settings = self._settings()
         cookies = self._visitor() | ({"SESSDATA": settings.room_login} if settings.room_login else {})
         headers = [(b"User-Agent", settings.agent.encode()), (b"Referer", _SITE + b"/")]
@@ -158,9 +190,11 @@ class Api:
         answer = json_object((yield Request(url, headers)).decode(errors="replace"))
         if type(code := at(answer, "code")) is not int:
             raise Trouble("the service's answer is not the JSON that was expected")
-        if code in refusals:
+        if code == _DISTRUSTED:
+            raise Distrusted(_WHY_DISTRUSTED)
+        if code == _BLOCKED:
             raise Refused(f"code {code}")
-        return code, at(answer, "data")
+        return Answer(code, at(answer, "data"))
 
 
 def _success(code: int, data: Any) -> Any:

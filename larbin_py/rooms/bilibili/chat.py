@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from larbin_py.rooms.bilibili import packets, protobuf
@@ -14,10 +14,10 @@ _METRICS = {
     "ONLINE_RANK_COUNT": {"online_count": VIEWERS, "count": "ranked"},
     "WATCHED_CHANGE": {"num": "watched"},
 }
-_ABOUT_OTHER_ROOMS = {"STOP_LIVE_ROOM_LIST", "NOTICE_MSG"}
+_MIRRORED = "DANMU_MSG_MIRROR"  # a comment relayed from another room
+_SITE_WIDE = {"STOP_LIVE_ROOM_LIST", "NOTICE_MSG"}
 # It stands in JSON within a string, and parsing that would double the cost of a comment.
 _MESSAGE_ID = re.compile(r'"id_str": ?"([-\w]{1,64})"', re.ASCII)
-_UNREADABLE_KEPT = 4096
 _YEAR_9999 = 253_370_764_800_000  # in milliseconds
 
 
@@ -32,8 +32,9 @@ class Chat:
     heartbeat = packets.encode(packets.HEARTBEAT)
     max_message = packets.MAX_SIZE
 
-    def __init__(self, room: int, *, in_messages: bool) -> None:
-        self._room = room
+    def __init__(self, room: int, skipped: Callable[[], Container[str]], *, in_messages: bool) -> None:
+        """`skipped` gives the commands that are not to be stored."""
+        self._room, self._skipped = room, skipped
         self._unpack = packets.unpack if in_messages else packets.Splitter().unpack
         self._streamer_known = False
 
@@ -45,45 +46,51 @@ class Chat:
             elif operation == packets.AUTH_REPLY:
                 code = at(json_object(body.decode(errors="replace")), "code")
                 yield Signal.ACCEPTED if code == 0 else Signal.TOKEN_REFUSED
-            # The service has answered 1 since it stopped counting here.
-            elif operation == packets.HEARTBEAT_REPLY and (score := int.from_bytes(body[:4])) > 1:
-                yield Count(self._room, now, "popularity", score)
+            elif operation == packets.HEARTBEAT_REPLY:
+                # The service has answered 1 since it stopped counting here.
+                if (score := int.from_bytes(body[:4])) > 1:
+                    yield Count(self._room, now, "popularity", score)
+                yield Signal.HEARTBEAT_ANSWERED
             else:
                 yield Signal.ALIVE
 
     def _message(self, source: str, now: float) -> Iterator[Item]:
         room = self._room
         if (message := json_object(source)) is None:
-            yield Event(room, now, "UNREADABLE", json.dumps({"text": source[:_UNREADABLE_KEPT]}))
+            yield self._event(now, "UNREADABLE", json.dumps({"text": source}))
             return
         kind = (name(message.get("cmd")) or "").partition(":")[0]
-        if kind == "DANMU_MSG" and (comment := _comment(info := message.get("info"), room, now)):
+        is_comment = kind == "DANMU_MSG" or (kind == _MIRRORED and kind not in self._skipped())
+        if is_comment and (comment := _comment(info := message.get("info"), room, now, kind == _MIRRORED)):
             yield comment
-            # No API call names the streamer of one room, but the medals of their fans do.
+            # The medal of a fan names the streamer, which saves asking.
             if not self._streamer_known and number(at(info, 3, 3)) == room:
                 self._streamer_known = True
-                yield Details(room, streamer=name(at(info, 3, 2)))
+                yield Details(room, streamer=name(at(info, 3, 2)) or None)
         elif counts := _counts(kind, message, room, now):
             yield from counts
-        elif not kind or kind in _ABOUT_OTHER_ROOMS:
+        elif not kind or (kind in _SITE_WIDE and number(message.get("real_roomid")) != room):
             yield Signal.ALIVE
         else:  # a comment or a count of a new shape is kept this way too
-            yield Event(room, now, kind, _spelled_out(kind, message, source))
+            yield self._event(now, kind, _spelled_out(kind, message, source))
             if kind == "ROOM_CHANGE":
                 yield titled(room, message.get("data"))
             elif kind == "ROOM_LOCK" and number(message.get("roomid")) in (room, None):
                 yield Signal.LOCKED
+
+    def _event(self, now: float, kind: str, data: str) -> Item:
+        return Signal.ALIVE if kind in self._skipped() else Event(self._room, now, kind, data)
 
 
 def titled(room: int, data: object) -> Details:
     return Details(room, title=name(at(data, "title")), area=name(at(data, "area_name")))
 
 
-def _comment(info: Any, room: int, now: float) -> Comment | None:
+def _comment(info: Any, room: int, now: float, mirrored: bool) -> Comment | None:
     if type(info) is not list or (said := text(at(info, 1))) is None or type(at(info, 2)) is not list:
         return None
     style, sender, medal = info[0], info[2], at(info, 3)
-    sent, extra = number(at(style, 4)), at(style, 15, "extra")
+    sent, lottery, extra = number(at(style, 4)), number(at(style, 9)), at(style, 15, "extra")
     message_id = _MESSAGE_ID.search(extra) if type(extra) is str else None
     return Comment(
         room,
@@ -97,6 +104,8 @@ def _comment(info: Any, room: int, now: float) -> Comment | None:
         number(at(medal, 0)) if medal else None,
         number(at(info, 7)),
         message_id[1] if message_id else None,
+        None if lottery is None else lottery > 0,
+        mirrored,
     )
 
 

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import brotli
 
@@ -13,9 +14,17 @@ BATCH = -1  # not the service's: marks where a batch was unpacked, so that a rea
 VERSIONS = {"zlib": 2, "brotli": 3}
 MAX_SIZE = 4 * 1024 * 1024  # of a packet, and of a batch once unpacked; 40 times the largest known
 _MAX_DEPTH = 2
-_HEADER = struct.Struct(">IHHII")  # size, header size, version, operation, sequence
+_HEADER = struct.Struct(">IHHII")
 
 Packet = tuple[int, bytes]  # operation and body
+
+
+class _Header(NamedTuple):
+    size: int  # of the whole packet
+    header_size: int
+    version: int
+    operation: int
+    sequence: int
 
 
 def encode(operation: int, body: bytes = b"") -> bytes:
@@ -33,16 +42,15 @@ def unpack(data: bytes, depth: int = 0) -> Iterator[Packet]:
             if operation == HEARTBEAT_REPLY:  # the service echoes bytes after it that it does not count
                 return
             raise
-        size, header_size, version, operation, _ = header
-        body = data[start + header_size : start + size]
-        start += size
-        if operation != MESSAGE or version < 2:
+        operation, body = header.operation, data[start + header.header_size : start + header.size]
+        start += header.size
+        if operation != MESSAGE or header.version < 2:
             yield operation, body
         elif depth == _MAX_DEPTH:
             raise Garbage("batches are nested too deeply")
         else:
             yield BATCH, b""
-            yield from unpack(_expand(body, version), depth + 1)
+            yield from unpack(_expand(body, header.version), depth + 1)
 
 
 class Splitter:
@@ -55,19 +63,19 @@ class Splitter:
         buffer = self._buffer
         buffer += data
         while header := _whole_packet(buffer, 0):
-            packet = bytes(buffer[: header[0]])
-            del buffer[: header[0]]
+            packet = bytes(buffer[: header.size])
+            del buffer[: header.size]
             yield from unpack(packet)
 
 
-def _whole_packet(data: bytes | bytearray, start: int) -> tuple[int, ...] | None:
+def _whole_packet(data: bytes | bytearray, start: int) -> _Header | None:
     """Its header, if all of the packet is there."""
     if len(data) - start < _HEADER.size:
         return None
-    header = _HEADER.unpack_from(data, start)
-    if not _HEADER.size <= header[1] <= header[0] <= MAX_SIZE:
-        raise Garbage(f"a packet claims {header[0]} bytes with a header of {header[1]}")
-    return header if start + header[0] <= len(data) else None
+    header = _Header._make(_HEADER.unpack_from(data, start))
+    if not _HEADER.size <= header.header_size <= header.size <= MAX_SIZE:
+        raise Garbage(f"a packet claims {header.size} bytes with a header of {header.header_size}")
+    return header if start + header.size <= len(data) else None
 
 
 def _expand(body: bytes, version: int) -> bytes:

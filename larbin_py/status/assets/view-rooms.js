@@ -6,7 +6,7 @@ const DEFAULTS = { sort: "comments_per_min", order: "desc" };
 const opened = new Set(); // the rooms whose comments are unfolded, wherever the sort moves them
 
 function comments({ id, latest }) {
-  const newest = latest.toSorted((a, b) => b.time - a.time);
+  const newest = latest.toReversed(); // by arrival, since the comments of a batch share one time
   const line = ({ time, user, text }) => [h("span.note", clock(time), " "), h("bdi.user", user), " ", h("bdi", text)];
   if (newest.length < 2) return newest.length ? h(".comment", line(newest[0])) : note("none yet");
   const ontoggle = ({ target }) => (target.open ? opened.add(id) : opened.delete(id));
