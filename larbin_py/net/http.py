@@ -30,6 +30,7 @@ class HttpReader:
     _head_start = _searched = 0
     _knows_request = _repairing = _repaired = _head_repaired = False
     _mender: ChunkMender | None = None
+    _last_data = b""
 
     def __init__(
         self,
@@ -83,12 +84,13 @@ class HttpReader:
             elif type(event) is h11.Data:
                 data, room = bytes(event.data), reply.limit - reply.body.size
                 if reply.limit and len(data) > room:
-                    reply.body.append(data if reply.chunks else data[:room])
+                    reply.body.append(data[:room])
                     reply.truncated = "length"
                     return True
                 reply.body.append(data)
+                self._last_data = data
             elif type(event) is h11.EndOfMessage:
-                return self._end_reply(reply)
+                return self._end_reply()
             elif (
                 reply.chunks and not reply.body.size and not self._mender and _has_bare_newline(reply.chunks)
             ):
@@ -120,13 +122,10 @@ class HttpReader:
             self._on_head(reply)
         return reply
 
-    def _end_reply(self, reply: Reply) -> bool:
+    def _end_reply(self) -> bool:
         http = self._http
         extra, closed = http.trailing_data
         self.reusable = http.their_state is h11.DONE and not extra and not closed
-        if extra and reply.chunks and not reply.chunks.file and not self._mender:
-            framed, reply.chunks = reply.chunks.whole(), Body()
-            reply.chunks.append(framed[: -len(extra)])
         return True
 
     def _cut_at_limit(self, reply: Reply) -> bool:
@@ -177,7 +176,13 @@ class HttpReader:
         if chunks.file:  # too much to go over again in one turn
             with chunks.flush().open("rb") as stream:
                 stream.seek(max(0, chunks.size - 4096))
-                reply.truncated = "" if b"\r\n0\r\n" in stream.read() else "disconnect"
+                tail = stream.read()
+            # Nothing is lost if the chunk of size 0 comes right after the last bytes that h11 gave us.
+            last = self._last_data[-100:]
+            at = tail.rfind(last)
+            reply.truncated = (
+                "" if at >= 0 and tail.startswith(b"\r\n0\r\n", at + len(last)) else "disconnect"
+            )
             return True
         reply.body.discard()
         reply.body, reply.repaired = Body(self._spool), True

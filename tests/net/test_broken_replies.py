@@ -210,3 +210,19 @@ def test_codings_unpack_in_bounded_pieces_up_to_a_limit(name, pack):
     with pytest.raises(DecodedTooBig):
         got.extend(decode([packed], name, 500_000))
     assert b"".join(got) == plain[:500_000]
+
+
+@pytest.mark.parametrize(
+    ("ending", "truncated"),
+    [
+        (b"2\r\nhi\r\n0\r\n", ""),
+        (b"2\r\nhi\r\n0\r\nno trailer\r\n\r\n", ""),
+        (b"2\r\nhi\r\nzz\r\nlost\r\n0\r\n\r\n", "disconnect"),
+        (b"99\r\nrows\r\n0\r\n", "disconnect"),
+    ],
+)
+def test_a_long_chunked_body_is_whole_only_if_the_last_chunk_follows_it(tmp_path, ending, truncated):
+    reader = HttpReader(spool=tmp_path)
+    assert not reader.feed(CHUNKED + b"50000\r\n" + bytes(0x50000) + b"\r\n")
+    assert reader.feed(ending) or reader.feed(b"")
+    assert reader.reply.truncated == truncated
