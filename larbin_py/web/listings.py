@@ -56,10 +56,10 @@ def last_segment(url: str) -> str:
 
 
 def read_html(
-    pieces: Iterator[bytes], charset: str | None, url: str, max_links: int
+    pieces: Iterator[bytes], charset: str | None, url: str, max_links: int, *, xhtml: bool = False
 ) -> Generator[Any, None, Listing]:
     """Yields between slices of the work."""
-    document, encoding, whole = yield from html.parse(pieces, charset)
+    document, encoding, whole = yield from html.parse(pieces, charset, xhtml=xhtml)
     listing, found = Listing(top_of(url)), html.Links(document, url)
     if not whole or len(found.pages) > max_links:
         listing.missed = TOO_LARGE

@@ -54,6 +54,25 @@ def test_a_listing_in_pages_and_links_with_a_query(larbin, web):
     assert sorted(web.paths) == ["/", "/?page=2", "/?page=3", "/a.txt?raw=1", "/b.txt"]
 
 
+def test_an_empty_element_in_xhtml_hides_no_entry(larbin, web):
+    markup = '<html><a href="a">a</a><script src="sort.js"/><a href="b">b</a></html>'
+    web.default, web.routes = reply("file"), {"/": reply(markup, content_type="application/xhtml+xml")}
+    larbin("mirror", web.url(), "copy")
+    assert sorted(tree(larbin.folder / "copy")) == ["a", "b"]
+
+
+def test_a_cut_off_job_goes_on_with_folders_that_have_no_slash(larbin, web):
+    web.default = reply("file", content_type="text/plain")
+    web.routes = {"/": index({"/sub": "sub/"}), "/sub": [60]}
+    process = larbin.spawn("mirror", web.url(), "copy", "--ext", "iso")
+    wait_for(lambda: "/sub" in web.paths and larbin.log("copy/.larbin"))
+    process.kill()
+    process.wait()
+    web.routes["/sub"] = index({"/sub/a.iso": "a.iso"})
+    larbin("mirror", web.url(), "copy", "--ext", "iso", "--exclude", "other")
+    assert list(tree(larbin.folder / "copy")) == ["sub/a.iso"]
+
+
 def test_a_listing_that_cannot_be_taken_is_a_failure(larbin, web):
     unusable = {
         "elsewhere/": index({"/files/a.zip": "a.zip"}, title="Index of /pub/elsewhere"),

@@ -283,7 +283,8 @@ def _read_listing(
         listing = yield from buckets.read_bucket(pieces, url)
     elif html.looks_like_html(start) or (is_certain and reply.media_type in html.HTML_TYPES):
         charset = html.charset_of(reply.header(b"content-type"))
-        listing = yield from listings.read_html(pieces, charset, url, g.settings.max_links)
+        xhtml = reply.media_type == html.XHTML_TYPE
+        listing = yield from listings.read_html(pieces, charset, url, g.settings.max_links, xhtml=xhtml)
     else:
         return None
     listing.missed = result.detail or listing.missed
