@@ -63,6 +63,10 @@ class Stream:
             raise OSError(code, os.strerror(code))
         self._watch(WRITE)
 
+    def ends(self) -> tuple[tuple[str, int], tuple[str, int]]:
+        """Our address and port, then the peer's. Raises OSError if the peer is gone."""
+        return self._socket.getsockname()[:2], self._socket.getpeername()[:2]
+
     def resume(self) -> None:
         """Start reading an accepted socket, or go on after `hold`."""
         self.held = False

@@ -7,11 +7,15 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from larbin_py.errors import LarbinError
+from larbin_py.status.local_user import user_at
 from larbin_py.status.serving import Refusal, Request
 
 _TOKEN = re.compile(rb"[A-Za-z0-9._~-]{16,200}")
 # Only these cannot be a name that a foreign page has pointed at this machine.
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+# It holds only counts, and Prometheus runs as a user of its own.
+_OPEN_TO_LOCAL_USERS = "/metrics"
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 # The browser's part: run nothing but our own files, and let no other page frame, load or sniff an answer.
@@ -50,8 +54,14 @@ class Access:
         return scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
 
     def may_read(self, request: Request) -> bool:
-        local = self._on_loopback and _LOOPBACK_HOST.fullmatch(request.headers.get("host", "localhost"))
-        return bool(local) or self.has_token(request)
+        if self.has_token(request):
+            return True
+        return self._is_local(request) and (request.path == _OPEN_TO_LOCAL_USERS or _is_from_owner(request))
+
+    def _is_local(self, request: Request) -> bool:
+        if not self._on_loopback or any(name in request.headers for name in _PROXY_HEADERS):
+            return False
+        return bool(_LOOPBACK_HOST.fullmatch(request.headers.get("host", "localhost")))
 
     def check(self, request: Request, *, changes: bool) -> None:
         if _from_another_page(request):
@@ -59,6 +69,15 @@ class Access:
         if not (self.has_token(request) if changes else self.may_read(request)):
             message = "this needs the header `Authorization: Bearer TOKEN`; the crawl's is in state/token"
             raise Refusal(401, message, CHALLENGE)
+
+
+def _is_from_owner(request: Request) -> bool:
+    """That user could read the token anyway."""
+    try:
+        ours, theirs = request.stream.ends()
+        return user_at(theirs, ours) == os.geteuid()
+    except OSError:
+        return False
 
 
 def _from_another_page(request: Request) -> bool:

@@ -15,6 +15,7 @@ import h11
 from larbin_py.errors import LarbinError
 from larbin_py.net.listener import Client
 from larbin_py.net.poller import Poller
+from larbin_py.net.stream import Stream
 
 log = logging.getLogger(__name__)
 PATIENCE = 30.0  # seconds for a client to send a head or more of a body, or to take an answer
@@ -30,6 +31,7 @@ class Request:
     path: str
     query: dict[str, str]
     headers: dict[str, str]  # names in lower case
+    stream: Stream
 
 
 @dataclass
@@ -97,7 +99,7 @@ class HttpPeer(Client):
             self._respond(Refusal(error.error_status_hint, "the request is not valid HTTP").response)
             return
         if isinstance(event, h11.Request):
-            request = _request_of(event)
+            request = _request_of(event, self.stream)
             self._method, self._handling = request.method, self._handle(request)
             self._step()
         elif isinstance(event, bytes):
@@ -179,7 +181,7 @@ class HttpPeer(Client):
                 self.stream.resume()
 
 
-def _request_of(event: h11.Request) -> Request:
+def _request_of(event: h11.Request, stream: Stream) -> Request:
     path, _, query = event.target.decode("latin-1").partition("?")
     headers = {name.decode(): value.decode("latin-1") for name, value in event.headers}
-    return Request(event.method.decode(), path, dict(parse_qsl(query)), headers)
+    return Request(event.method.decode(), path, dict(parse_qsl(query)), headers, stream)
