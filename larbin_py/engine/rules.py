@@ -29,6 +29,8 @@ class Rules:
     @as_bad_settings()
     def __init__(self, settings: Settings, job: Job, folder: CrawlFolder) -> None:
         _check_paths(settings)
+        if "%" in settings.source_address:
+            raise UsageError("sourceAddress: the resolver cannot use an address with a zone")
         self.typed_hosts = sorted(job.typed_hosts(settings))
         self.guard = Guard(settings.allow_addresses, self.typed_hosts)
         self.scope = Scope(settings, job)

@@ -54,6 +54,7 @@ def test_no_bad_conf_ends_the_daemon(larbin, web):
     daemon, long_name = larbin.daemon(), "x" * 5000
     bad = ["startUrl http://a.test,b.test/", "blockList .", "inputFile \0", "caFile \0", "blockList \0"]
     bad += [f"{key} {long_name}" for key in ("inputFile", "inputDir", "blockList", "caFile")]
+    bad.append("sourceAddress fe80::1%lo")
     for count, line in enumerate(bad, 1):
         larbin.write_conf(line)
         daemon.send_signal(signal.SIGHUP)

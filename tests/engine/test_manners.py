@@ -100,11 +100,10 @@ def test_nofollow(larbin, web):
     assert sorted(web.paths) == sorted([*web.routes, "/yes"])
 
 
-def test_the_wait_runs_from_the_end_of_a_page_and_means_one_socket(larbin, web):
+@pytest.mark.parametrize("wait", ["waitDuration 0.2 ipWaitDuration 0", "ipWaitDuration 0.2"])
+def test_the_wait_runs_from_the_end_of_a_page_and_means_one_socket(larbin, web, wait):
     web.default = [0.15, page()]
-    larbin.crawl_all(
-        seeds(larbin, [web.url(f"/{n}") for n in range(4)]), "waitDuration 0.2", "siteConnexions 4"
-    )
+    larbin.crawl_all(seeds(larbin, [web.url(f"/{n}") for n in range(4)]), wait, "siteConnexions 4")
     assert len(web.paths) == 4
     assert min(gaps(web.page_requests)) >= 0.35
 
@@ -197,16 +196,29 @@ def test_a_host_that_gets_slower_gets_more_rest(larbin, web):
     assert gaps(web.page_requests)[2] >= 2.5
 
 
-def test_a_wait_survives_a_kill_between_checkpoints(larbin, web, dns):
-    web.default = page()
-    urls = [web.url("/1", "a.test"), web.url("/2", "a.test"), web.url("/3", "b.test")]
-    daemon = larbin.daemon(seeds(larbin, urls), "waitDuration 2")
-    wait_for(lambda: web.paths)
+@pytest.mark.parametrize(
+    ("conf", "answer", "committed"),
+    [
+        ("waitDuration 600 ipWaitDuration 0", [600], False),
+        ("waitDuration 600 ipWaitDuration 0", page(), True),
+        ("ipWaitDuration 600", [600], False),
+        ("ipWaitDuration 600", page(), True),
+        ("retries 0", reply(status=500, Retry_After=600), True),
+    ],
+    ids=["host, in flight", "host", "address, in flight", "address", "Retry-After"],
+)
+def test_a_wait_survives_a_kill(larbin, serve, web, conf, answer, committed):
+    web.default, other = answer, serve(address="127.0.0.2", default=page())
+    daemon = larbin.daemon(seeds(larbin, [web.url("/1"), web.url("/2")]), conf)
+    wait_for(larbin.log if committed else lambda: web.paths)
+    if committed:
+        larbin("feed", web.url("/3"))  # it returns after one more checkpoint
     daemon.kill()
     daemon.wait()
-    larbin.daemon("inputFile seeds.txt", "waitDuration 2")
-    wait_for(lambda: len(web.paths) == 2)
-    assert gaps(web.page_requests)[0] >= 2
+    larbin.daemon("inputFile seeds.txt", conf)
+    larbin("feed", other.url())  # by the time that this is logged, the first host would have had its turn
+    wait_for(lambda: other.url() in larbin.outcomes())
+    assert web.paths == ["/1"]
 
 
 def test_the_default_wait_is_a_minute_and_why_says_so(larbin, web):
