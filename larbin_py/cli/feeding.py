@@ -35,7 +35,10 @@ def _feed(line: ControlLine, name: str, source: Source, defaults: dict[str, Any]
         if (batch := source.read()) is None:
             if isinstance(source, Pipe):
                 source.wait()
-        elif batch.seeds or batch.rejected:
+            continue
+        for note in batch.notes:
+            say(f"{name}: {note}", err=True)
+        if batch.seeds or batch.rejected:
             _report_rejected(name, batch)
             seeds = [_with_defaults(seed, defaults) for seed in batch.seeds] if defaults else batch.seeds
             line.send(

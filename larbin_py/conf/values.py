@@ -10,6 +10,9 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from larbin_py.conf.tokens import Tokens
+from larbin_py.conf.user_file import read_user_file
+from larbin_py.errors import UsageError
+from larbin_py.inputs.fields import is_sound_origin, parse_seed
 from larbin_py.net.proxy import Proxy
 from larbin_py.web.urls import host_of, normalize, origin_of, without_login
 
@@ -21,6 +24,7 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?)(?:([kmgt])(i?))?b?", re.IGNORECASE | re.ASC
 _AGE = re.compile(r"(\d+(?:\.\d+)?)([smhdw]?)", re.IGNORECASE | re.ASCII)
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_SECOND_URL = re.compile(r"[^?]*[,;|]https?://", re.IGNORECASE)
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "expect"}
 _OUTPUT_MODES = {"0": "none", "1": "save", "2": "mirror", "3": "stats"}
 
@@ -127,9 +131,9 @@ def secret(word: str) -> Secret:
         word = os.environ[name]
     elif source == "file":
         try:
-            word = path(name).read_text("utf-8-sig", "replace")
-        except OSError as error:
-            raise ValueError(f"cannot read {name}: {error.strerror}") from None
+            word = read_user_file(path(name), 1, "too much for a secret")
+        except UsageError as error:
+            raise ValueError(error) from None
     return Secret(header_text(word.strip()))
 
 
@@ -139,13 +143,22 @@ def url(word: str) -> str:
         normalize(word)
     except ValueError as error:
         raise ValueError(f"'{without_login(word)}': {error}; write it as https://host/path") from None
+    if _SECOND_URL.match(word):
+        raise ValueError("takes one URL; write the key again for each")
+    try:
+        parse_seed(word)  # as the crawl will, which is stricter about host names
+    except ValueError as error:
+        raise ValueError(f"'{without_login(word)}': {error}") from None
     return word
 
 
 def domain(word: str) -> str:
     name = word.removeprefix("*").strip(".")
     try:
-        return host_of(normalize(name if "://" in name else f"http://{name}/"))
+        normal = normalize(name if "://" in name else f"http://{name}/")
+        if not is_sound_origin(origin_of(normal)):
+            raise ValueError
+        return host_of(normal)
     except ValueError:
         raise ValueError(f"'{word}' is not a domain name") from None
 

@@ -13,7 +13,10 @@ from larbin_py.web.urls import without_login
 
 TYPED = "typed URLs"  # the name of the source for `startUrl` and for URLs on the command line
 # A bare word that ends like this is a file that is missing, and must not be sent out as a host name.
-_FILE_NAME = re.compile(r"[^:]*\.(txt|csv|tsv|jsonl?|ndjson|xml|gz|list|lst|urls|log|dat)", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"[^:]*\.(txt|csv|tsv|jsonl?|ndjson|xml|gz|list|lst|urls|log|dat|zip|xls[xmb]?|ods|parquet|opml|html?)",
+    re.IGNORECASE,
+)
 
 
 def sort_arguments(arguments: Iterable[str]) -> tuple[list[str], list[Path], list[Path | None]]:

@@ -3,17 +3,20 @@
 import json
 import logging
 import sqlite3
-from collections import deque
+from collections import OrderedDict, deque
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from larbin_py.inputs.files import InputFile, watched_files
+from larbin_py.inputs.files import InputFile
 from larbin_py.inputs.seed import Batch, Rejected
 from larbin_py.inputs.sources import Source
+from larbin_py.inputs.watched_folder import WatchedFolder
 
 log = logging.getLogger(__name__)
 REJECTED_KEPT = 20
-_FILES_LOOKED_AT_A_TURN = 50
+_NOTES_KEPT = 5
+_FILES_LOOKED_AT_A_TURN = 300
+_SOURCES_AT_ONCE = 32  # beyond these, the files of a folder wait
 
 
 @dataclass
@@ -23,12 +26,15 @@ class Report:
     rejected: int = 0
     examples: list[tuple[int, str, str]] = field(default_factory=list)  # line, text, reason
     error: str = ""
+    notes: list[str] = field(default_factory=list)  # how it was read, where that was in doubt
 
     def count(self, batch: Batch, accepted: int) -> list[Rejected]:
         """Returns the rejected lines that became examples."""
         self.accepted += accepted
         self.known += len(batch.seeds) - accepted
         self.rejected += len(batch.rejected)
+        if batch.notes:
+            self.notes = list(dict.fromkeys(self.notes + batch.notes))[-_NOTES_KEPT:]
         examples = batch.rejected[: REJECTED_KEPT - len(self.examples)]
         self.examples += examples
         return examples
@@ -42,7 +48,10 @@ class Feeder:
         self.sources: dict[str, Source] = {}
         self.reports: dict[str, Report] = {}
         self._turns: deque[str] = deque()  # the sources that may have more
-        self._watched: set[str] = set()
+        self._folder: WatchedFolder | None = None
+        self._watched: dict[str, str] = {}  # the path of each file in the folder, by its name as a source
+        self._waiting: OrderedDict[str, None] = OrderedDict()  # those that may have changed
+        self._unfinished: set[str] = set()  # those whose end may still be being written
         self._changed: set[str] = set()
         # Read but not committed. After a failed write these come again, as no source can be rewound.
         self._uncommitted: list[tuple[str, Batch]] = []
@@ -61,27 +70,41 @@ class Feeder:
         if name not in self._turns:
             self._turns.append(name)
 
-    def add_file(self, path: Path, *, follow: bool = False) -> None:
-        name = _file_name(path)
-        if name not in self.sources:
-            saved = self._db.execute("SELECT position FROM inputs WHERE name = ?", (name,)).fetchone()
-            self.sources[name] = InputFile(path.absolute(), saved and saved[0], follow)
-        if name not in self._turns:
-            self._turns.append(name)
+    def add_file(self, path: Path) -> None:
+        name = _file_name(str(path.absolute()))
+        self.add(name, self.sources.get(name) or self._open(name, path, follow=False))
+
+    def _open(self, name: str, path: Path, *, follow: bool) -> InputFile:
+        saved = self._db.execute("SELECT position FROM inputs WHERE name = ?", (name,)).fetchone()
+        return InputFile(path.absolute(), saved and saved[0], follow)
 
     def watch(self, folder: Path) -> None:
-        """Give a turn to each file in the folder. Call it from time to time."""
-        files = {_file_name(path): path for path in watched_files(folder)}
-        for gone in self._watched - files.keys() - set(self._turns) - self._changed:
-            self.sources.pop(gone).close()
-            self._watched.remove(gone)
-        waiting = set(self._turns)
-        for name, path in files.items():
-            if name not in self.sources:
-                self.add_file(path, follow=True)
-                self._watched.add(name)
-            elif name not in waiting:
-                self._turns.append(name)
+        """Give a turn to each file in the folder that may have changed. Call it about once a second."""
+        if self._folder is None or self._folder.path != folder:
+            self._folder = WatchedFolder(folder)
+        changed, gone = self._folder.look()
+        for name in map(_file_name, gone):
+            self._waiting.pop(name, None)
+            self._unfinished.discard(name)
+            if name not in self._turns and name not in self._changed:
+                self._drop(name)
+        for path in changed:
+            self._watched[name := _file_name(path)] = path
+            self._waiting[name] = None
+        self._waiting.update(dict.fromkeys(self._unfinished))
+
+    def _drop(self, name: str) -> None:
+        if source := self.sources.pop(name, None):
+            source.close()
+        self._unfinished.discard(name)
+        if (path := self._watched.pop(name, None)) and self._folder:
+            self._folder.forget(path)
+
+    def _admit_files(self) -> None:
+        while self._waiting and len(self._turns) < _SOURCES_AT_ONCE:
+            name, _ = self._waiting.popitem(last=False)
+            if path := self._watched.get(name):
+                self.add(name, self.sources.get(name) or self._open(name, Path(path), follow=True))
 
     def push(self, name: str, batch: Batch) -> None:
         self._replay.append((name, batch))
@@ -92,18 +115,21 @@ class Feeder:
 
     @property
     def exhausted(self) -> bool:
-        return not self._replay and not self._turns and all(source.done for source in self.sources.values())
+        return not (self._replay or self.expecting or self._unfinished)
 
     @property
     def expecting(self) -> bool:
         """Whether a source may have more at any moment."""
-        return bool(self._turns)
+        return bool(self._turns or self._waiting)
 
     def next(self) -> tuple[str, Batch] | None:
         if self._replay:
             self._uncommitted.append(self._replay.popleft())
             return self._uncommitted[-1]
-        for _ in range(min(len(self._turns), _FILES_LOOKED_AT_A_TURN)):
+        for _ in range(min(len(self._turns) + len(self._waiting), _FILES_LOOKED_AT_A_TURN)):
+            self._admit_files()
+            if not self._turns:
+                break
             name = self._turns.popleft()
             if (batch := self._read(name)) is not None:
                 self._turns.append(name)
@@ -113,22 +139,27 @@ class Feeder:
 
     def _read(self, name: str) -> Batch | None:
         source, report = self.sources[name], self.report(name)
-        was_done = source.done
+        was_done, rereads = source.done, source.rereads
         try:
             batch = source.read()
         except OSError as error:
             if report.error != (cause := error.strerror or str(error)):
                 report.error = cause
                 log.error("cannot read %s: %s", name, cause)
-            self.sources.pop(name).close()
-            self._watched.discard(name)
+            self._drop(name)
             return None
         report.error = ""
+        if source.rereads != rereads:  # what was wrong with the file before may be mended
+            report.rejected, report.examples, report.notes = 0, [], []
         if batch is not None or source.done != was_done:
             self._changed.add(name)
         if source.done and not was_done and isinstance(source, InputFile):
             log.info("read %s: %s", name, report)
-        if batch is None and not source.done and name not in self._watched:
+        if source.done:
+            self._unfinished.discard(name)
+        elif name in self._watched:
+            self._unfinished.add(name)
+        elif batch is None:
             self._turns.append(name)
         return batch
 
@@ -137,6 +168,8 @@ class Feeder:
 
     def count(self, name: str, batch: Batch, accepted: int) -> None:
         self._changed.add(name)
+        for note in batch.notes:
+            log.warning("%s: %s", name, note)
         for line, text, reason in self.report(name).count(batch, accepted):
             log.warning("%s:%d: %s%s", name, line, reason, f": {text}" if text else "")
 
@@ -158,5 +191,5 @@ class Feeder:
             source.close()
 
 
-def _file_name(path: Path) -> str:
-    return str(path.absolute()).encode(errors="backslashreplace").decode()
+def _file_name(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()

@@ -33,7 +33,7 @@ _BARE = re.compile(
     r"(?::(?P<port>[0-9]{1,5}))?(?:[/?#]|\Z)"
 )
 # The URL standard lets a host hold commas, quotes and the like. Here they mean a misread row.
-_SOUND_ORIGIN = re.compile(r"https?://(?:\[.*\]|(?:[a-z0-9_-]{1,63}+\.?)++)(?::[0-9]+)?")
+is_sound_origin = re.compile(r"https?://(?:\[.*\]|(?:[a-z0-9_-]{1,63}+\.?)++)(?::[0-9]+)?").fullmatch
 _LONG_AUTHORITY = re.compile(r"(?:https?:[/\\]*+)?(?:[^/?#]*@)?+[^/?#]{300}", re.IGNORECASE)
 _TOP_LEVEL = re.compile(r"\.(?:[a-z]{2,}|xn--[a-z0-9-]+)\.?\Z")
 _SECOND_URL = re.compile(r"\s\W?https?://", re.IGNORECASE)
@@ -69,7 +69,7 @@ def parse_seed(text: str) -> Seed:
     url = normalize(absolute)
     if len(url) > MAX_URL_LENGTH:
         raise ValueError(f"longer than {MAX_URL_LENGTH} characters once escaped")
-    if not _SOUND_ORIGIN.fullmatch(origin_of(url)):
+    if not is_sound_origin(origin_of(url)):
         raise ValueError("not a valid host name")
     login = login_of(absolute)
     if login is None:
@@ -140,7 +140,7 @@ def _number(name: str, value: object, lowest: int) -> int | None:
         number = float(text.replace(",", "."))
         if number.is_integer() and lowest <= number <= MAX_NUMBER:
             return int(number)
-    raise ValueError(f"{name} must be a whole number from {lowest} to {MAX_NUMBER}, not {_shown(text)[:40]}")
+    raise ValueError(f"{name} must be a whole number from {lowest} to {MAX_NUMBER}, not {shown(text)[:40]}")
 
 
 def _tag(value: object) -> str | None:
@@ -159,10 +159,10 @@ def _tag(value: object) -> str | None:
 
 
 def rejection(line: int, text: str, reason: object) -> Rejected:
-    return Rejected(line, _shown(text), str(reason))
+    return Rejected(line, shown(text), str(reason))
 
 
-def _shown(text: str) -> str:
+def shown(text: str) -> str:
     """Bad text cannot be parsed for credentials, so all that might be some is left out."""
     text = text.strip(_SPACE)
     if (at := text.rfind("@")) >= 0:

@@ -6,7 +6,6 @@ import stat
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,13 +14,10 @@ from larbin_py.inputs.seed import Batch
 
 QUIET_SECONDS = 10  # after which nobody is taken to be writing to a file
 
+_VERSION = 2
 _CHUNK = 64 * 1024
 _EDGE = 16 * 1024
 _CHECKSUM_CHUNK = 2 * 1024 * 1024
-_PASSING_SUFFIXES = (
-    *("~", ".bak", ".orig", ".swp", ".swo", ".lock", ".tmp", ".temp"),
-    *(".part", ".partial", ".filepart", ".crdownload", ".download"),
-)
 
 
 @dataclass
@@ -40,6 +36,35 @@ class _Position:
     bookmark: Bookmark | None = None
     seeds: int = 0
     rejected: int = 0
+    # The same for what only the end of the file brings out, which is read again if the file grows.
+    last_seeds: int = 0
+    last_rejected: int = 0
+    version: int = _VERSION
+
+
+def _position_from(saved: str) -> _Position:
+    fields = json.loads(saved)
+    if "version" not in fields:
+        # The first reader counted other things. What is read twice is known the second time.
+        fields |= {"offset": 0, "bookmark": None, "seeds": 0, "rejected": 0}
+    return _Position(**fields)
+
+
+class _Tally:
+    """Counts what a reader gives, to leave out what was returned before a restart."""
+
+    def __init__(self) -> None:
+        self.seeds = self.rejected = 0
+
+    def beyond(self, batch: Batch, seeds: int, rejected: int) -> Batch:
+        new = Batch(
+            batch.seeds[max(seeds - self.seeds, 0) :],
+            batch.rejected[max(rejected - self.rejected, 0) :],
+            batch.notes if self.seeds >= seeds else [],
+        )
+        self.seeds += len(batch.seeds)
+        self.rejected += len(batch.rejected)
+        return new
 
 
 class InputFile:
@@ -48,9 +73,11 @@ class InputFile:
     def __init__(self, path: Path, saved: str | None, follow: bool) -> None:
         self.path = path
         self._follow = follow
-        self._at = _Position(**json.loads(saved)) if saved else _Position()
+        self._at = _position_from(saved) if saved else _Position()
         self._steps: Iterator[Batch | None] | None = None
         self._check: Iterator[Batch] | None = None
+        self._is_closing = False
+        self.rereads = 0  # how often a change has sent it back to the top
         self._changed_at = time.monotonic()
         self.position = self._at.size if self._at.finished else self._at.offset
 
@@ -104,41 +131,58 @@ class InputFile:
                 checksum = zlib.crc32(self._bytes(offset, min(_CHECKSUM_CHUNK, at.seen - offset)), checksum)
             intact = checksum == at.checksum
         if not intact:
+            self.rereads += bool(at.seen)
             at = self._at = _Position()
             self._steps, self.position = None, 0
-        if at.finished and now.st_size != at.size:
-            at.finished, self._steps = False, None
+        if now.st_size != at.size:
+            if at.finished or self._is_closing:
+                at.finished, self._steps = False, None
+            at.last_seeds = at.last_rejected = 0
         at.inode, at.size, at.modified = now.st_ino, now.st_size, now.st_mtime_ns
         self._changed_at = time.monotonic()
 
     def _read_on(self) -> Iterator[Batch | None]:
         at = self._at
-        reader = UrlReader(at.bookmark)
-        self.position = at.offset
-        seeds = rejected = 0  # that the reader has given since the offset
+        reader, tally = UrlReader(at.bookmark), _Tally()
+        self.position, self._is_closing = at.offset, False
+
+        def counted(batches: Iterator[Batch]) -> Iterator[Batch]:
+            for batch in batches:
+                new = tally.beyond(batch, at.seeds, at.rejected)
+                at.seeds, at.rejected = max(at.seeds, tally.seeds), max(at.rejected, tally.rejected)
+                yield new
+            if bookmark := reader.bookmark():
+                at.offset, at.bookmark = self.position, bookmark
+                at.seeds, at.rejected = at.seeds - tally.seeds, at.rejected - tally.rejected
+                tally.seeds = tally.rejected = 0
+
+        is_flushed = False
         while not reader.stopped:
             if data := self._next_chunk():
-                for batch in reader.feed(data):
-                    new = Batch(batch.seeds[at.seeds - seeds :], batch.rejected[at.rejected - rejected :])
-                    seeds, rejected = seeds + len(batch.seeds), rejected + len(batch.rejected)
-                    at.seeds, at.rejected = max(at.seeds, seeds), max(at.rejected, rejected)
-                    yield new
-                if bookmark := reader.bookmark():
-                    at.offset, at.bookmark = self.position, bookmark
-                    at.seeds, at.rejected = at.seeds - seeds, at.rejected - rejected
-                    seeds = rejected = 0
-            elif self.position < at.size or (self._follow and reader.unfinished and not self._is_quiet()):
+                yield from counted(reader.feed(data))
+                is_flushed = False
+            elif self.position < at.size:
+                yield None
+            elif not is_flushed and (self._may_grow() or not reader.within_line):
+                yield from counted(reader.flush())
+                is_flushed = True
+            elif reader.unfinished and self._may_grow():
                 yield None
             else:
                 break
-        # What only the end of the file brings out is not counted, so that it is read again if the file grows.
-        last = Batch()
+        self._is_closing, last = True, _Tally()
         for batch in reader.close():
-            last.seeds += batch.seeds
-            last.rejected += batch.rejected
+            batch = tally.beyond(batch, at.seeds, at.rejected)
+            batch = last.beyond(batch, at.last_seeds, at.last_rejected)
+            at.last_seeds, at.last_rejected = (
+                max(at.last_seeds, last.seeds),
+                max(at.last_rejected, last.rejected),
+            )
+            yield batch
         at.finished, self.position, self._steps = True, at.size, None
-        if last.seeds or last.rejected:
-            yield last
+
+    def _may_grow(self) -> bool:
+        return self._follow and not self._is_quiet()
 
     def _next_chunk(self) -> bytes:
         at = self._at
@@ -165,17 +209,3 @@ class InputFile:
     def _bytes(self, offset: int, count: int) -> bytes:
         with self.path.open("rb", buffering=0) as file:
             return os.pread(file.fileno(), count, offset)
-
-
-def watched_files(folder: Path) -> list[Path]:
-    """The regular files in the folder, by name, less hidden files, backups and unfinished downloads."""
-    names = []
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if not entry.name.startswith((".", "#", "~$")) and not entry.name.lower().endswith(
-                _PASSING_SUFFIXES
-            ):
-                with suppress(OSError):  # such as a link to itself
-                    if entry.is_file():
-                        names.append(entry.name)
-    return [folder / name for name in sorted(names)]

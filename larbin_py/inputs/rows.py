@@ -1,54 +1,74 @@
-"""Seeds out of rows: table cells under a header, cells without one, and JSON objects."""
+"""Seeds out of rows: the cells of a table, a line that stands alone, and JSON objects."""
 
 import csv
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from larbin_py.inputs.fields import has_scheme, parse_seed, with_options
+from larbin_py.inputs.fields import with_options
 from larbin_py.inputs.seed import Seed
+from larbin_py.inputs.wanted import Grade, Wanted, name_of
 
 DELIMITERS = "\t,;|"
+OPTIONS = ("priority", "depth", "tag")
+MAX_COLUMNS = 200  # that are searched
 
-# Names of the URL column or key, best first. Any other name with the word "url" comes second.
-_URL_NAMES = (
-    *("url", "urls", "uri", "loc", "page url", "website url", "site url", "link", "links", "href"),
-    *("website", "websites", "homepage", "origin", "domain", "domains", "domain name", "hostname"),
-    *("host name", "host", "hosts", "site", "sites", "address"),
-)
-_RANKS = {name: rank * 2 for rank, name in enumerate(_URL_NAMES)}
-_OPTIONS = ("priority", "depth", "tag")
-_WORD = re.compile(r"[^\W_]+")
-_MAX_NAME_LENGTH = 60
-_MAX_COLUMNS_SEARCHED = 200
+_TRAILING_COMMENT = re.compile(r"\s#")
+_URL_WITH_PATH = re.compile(r"[A-Za-z]+://[^,;|/]*+/")
+_BEFORE_NEXT_URL = re.compile(r"(?<![,;|\s])[,;|\s]++(?=https?://)", re.IGNORECASE)
+# A query may list URLs of its own, as in "?sites=a.test,https://b.test/".
+_QUERY_WITH_URLS = re.compile(r"=[^&=\s,;|.]*+\.[^&=\s]*[,;|]https?://", re.IGNORECASE)
+# What notes and mail put round a link: a bullet or a number, angle brackets, and Markdown.
+_BULLET = re.compile(r"(?:[-*•]|[0-9]{1,6}[.)])\s+(?=\S)")
+_BRACKETED = re.compile(r"<(https?://[^<>]*)>|\[[^\]]*\]\((https?://\S*)\)", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    text: str
+    is_remark: bool = False  # no data, though it may be a header
 
 
 class Layout(NamedTuple):
-    """Where the values of a table stand."""
+    """Where the values of a table stand. With no delimiter, each line stands alone."""
 
-    delimiter: str
-    width: int
-    url: int
+    delimiter: str = ""
+    width: int = 1
+    column: int = 0
     priority: int | None = None
     depth: int | None = None
     tag: int | None = None
-    header_rank: int | None = None  # lower for a surer name of the URL column; None without a header
+    header: Sequence[str] = ()  # as `name_of` writes it
+    key: str = ""  # of the value, in JSON Lines
 
-    def seed(self, cells: list[str]) -> Seed:
+    def is_header(self, cells: list[str]) -> bool:
+        """Whether the header comes again, as where files were joined."""
+        return bool(self.header) and [name_of(cell) for cell in cells[:MAX_COLUMNS]] == list(self.header)
+
+    def seed(self, cells: list[str], wanted: Wanted) -> Seed:
+        """Raises ValueError."""
         width = len(cells)
-        if width > self.width and "".join(cells[self.width :]).strip():
+        if width > self.width and self._may_be_cut(cells):
             raise ValueError(
-                f"more cells than the header: put quotes round a cell that holds {self.delimiter!r}"
+                f"more cells than the {'header' if self.header else 'other rows'}: "
+                f"put quotes round a cell that holds {self.delimiter!r}"
             )
-        if width <= self.url or not cells[self.url].strip():
-            raise ValueError(f"no URL in column {self.url + 1}")
-        seed = parse_seed(cells[self.url])
+        if width <= self.column or not cells[self.column].strip():
+            raise ValueError(f"no {wanted.noun} in column {self.column + 1}")
+        seed = wanted.parse(cells[self.column])
         columns = (self.priority, self.depth, self.tag)
         if columns == (None, None, None):
             return seed
         return with_options(seed, *[None if at is None or at >= width else cells[at] for at in columns])
+
+    def _may_be_cut(self, cells: list[str]) -> bool:
+        """Whether a row with too many cells may have a delimiter within one of its values."""
+        if self.delimiter in "\t " or not "".join(cells[self.width :]).strip():
+            return False
+        return bool(self.header) or " " not in "".join(cells[self.column + 1 : self.column + 2])
 
 
 def split_row(lines: Iterable[str], delimiter: str) -> tuple[list[str], int]:
@@ -60,79 +80,114 @@ def split_row(lines: Iterable[str], delimiter: str) -> tuple[list[str], int]:
         raise ValueError("the quotes do not pair up") from None
 
 
-def _splits(line: str, delimiters: str) -> list[tuple[str, list[str]]]:
-    splits = []
-    for delimiter in delimiters:
-        if delimiter in line:
-            with suppress(ValueError):
-                cells = split_row([line], delimiter)[0] if '"' in line else line.split(delimiter)
-                splits.append((delimiter, cells))
-    return splits
+def bare_text(line: str) -> str:
+    """A line of a list without its quotes, its comment and the like."""
+    text = line.strip()
+    if text.startswith('"') and text.endswith('"'):
+        return _unquoted(text)
+    if "#" in text and (comment := _TRAILING_COMMENT.search(text)):
+        text = text[: comment.start()].rstrip()
+    if bullet := _BULLET.match(text):
+        text = text[bullet.end() :]
+    return link[1] or link[2] if (link := _BRACKETED.fullmatch(text)) else text
 
 
-def header_layout(line: str) -> Layout | None:
-    """The layout that the line sets, if it is a header."""
-    layouts = []
-    for delimiter, cells in _splits(line, DELIMITERS) or [("", [line.strip('" ')])]:
-        cells, width = cells[:_MAX_COLUMNS_SEARCHED], len(cells)
-        names = [_name(cell) for cell in cells]
-        # A lone cell, such as "not a url", is a header only if it has one of the exact names.
-        found = _url_column(names, loosely=sum(map(bool, names)) > 1)
-        if found and not any(has_scheme(cell.strip()) for cell in cells):
-            priority, depth, tag = (names.index(name) if name in names else None for name in _OPTIONS)
-            layouts.append(Layout(delimiter, width, found[1], priority, depth, tag, header_rank=found[0]))
-    return min(layouts, key=lambda layout: (layout.header_rank, -layout.width), default=None)
+def _unquoted(text: str) -> str:
+    """A JSON string or a lone CSV cell without its quotes. Anything else stays as it is."""
+    with suppress(ValueError):
+        return str(json.loads(text))
+    with suppress(ValueError):
+        cells, _ = split_row([text], ",")
+        if len(cells) == 1:
+            return cells[0]
+    return text
 
 
-def _name(cell: str) -> str:
-    if len(cell := cell.strip()) > _MAX_NAME_LENGTH or "." in cell[:-1]:
-        return ""
-    return " ".join(_WORD.findall(cell.lower()))
+def is_one_cell(line: str, wanted: Wanted) -> bool:
+    """Whether the line may be a single value, whatever delimiters it holds."""
+    return wanted.is_url or line.lstrip().startswith('"') or "," not in bare_text(line)
 
 
-def _url_column(names: list[str], loosely: bool) -> tuple[int, int] | None:
-    """The rank and index of the best name."""
-    return min(
-        (
-            (_RANKS.get(name, 1), index)
-            for index, name in enumerate(names)
-            if name in _RANKS or (loosely and "url" in name.split())
-        ),
-        default=None,
-    )
-
-
-def headerless_row(line: str, delimiters: str) -> tuple[Seed, Layout] | None:
-    """The one cell that is a URL, or else the one that is a host name. Raises ValueError for several."""
-    for delimiter, cells in _splits(line, delimiters):
-        searched = list(enumerate(cells[:_MAX_COLUMNS_SEARCHED]))
-        candidates = [(index, cell) for index, cell in searched if "://" in cell]
-        seeds = []
-        for index, cell in candidates or searched:
-            if "." in cell or ":" in cell:
-                with suppress(ValueError):
-                    seeds.append((parse_seed(cell), Layout(delimiter, len(cells), index)))
-        if len(seeds) > 1:
-            raise ValueError('more than one URL: add a header that names one column "url"')
-        if seeds:
-            return seeds[0]
-    return None
-
-
-def json_seed(line: str) -> Seed:
-    """The seed of a JSON object. Raises ValueError."""
+def lone_seeds(line: str, wanted: Wanted) -> list[Seed]:
+    """A line with no table to explain it: a value, several URLs, or cells of which one is a value."""
+    text = bare_text(line)
+    if wanted.is_url and text.count("://") > 1 and not _QUERY_WITH_URLS.search(text):
+        pieces = _BEFORE_NEXT_URL.split(text.rstrip(",;|"))
+        if all(wanted.grade(piece) and len(piece.split()) == 1 for piece in pieces):
+            return [wanted.parse(piece) for piece in pieces]
     try:
-        record = json.loads(line)
+        if not is_one_cell(line, wanted):
+            raise ValueError(f"no {wanted.noun} here")
+        return [wanted.parse(text)]
+    except ValueError:
+        # A comma within a bad URL is still part of it.
+        for delimiter in "\t" if wanted.is_url and _URL_WITH_PATH.match(text) else DELIMITERS:
+            if delimiter in line and (seeds := seeds_among(_cells(line, delimiter), wanted)):
+                return seeds
+        raise
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    with suppress(ValueError):
+        return split_row([line], delimiter)[0]
+    return []
+
+
+def seeds_among(cells: list[str], wanted: Wanted) -> list[Seed]:
+    """The cell that holds a value, or all if all are URLs. Raises ValueError if it would be a guess."""
+    filled = [cell for cell in cells if cell.strip()]
+    grades = [wanted.grade(cell) for cell in filled]
+    if wanted.is_url and all(grades):
+        return [wanted.parse(cell) for cell in filled]
+    best = max([Grade.BARE, *grades])
+    values = [cell for cell, grade in zip(filled, grades, strict=True) if grade == best]
+    if len(values) > 1:
+        raise ValueError(
+            f'several cells could be the {wanted.noun}: add a header that names one "{wanted.headings[0]}"'
+        )
+    return [wanted.parse(cell) for cell in values]
+
+
+def json_record(line: str) -> dict[str, object]:
+    """Raises ValueError."""
+    try:
+        record: dict[str, object] = json.loads(line)
     except json.JSONDecodeError as error:
         raise ValueError(f"not a JSON object on one line: {error.msg} (column {error.colno})") from None
     except (ValueError, RecursionError):
         raise ValueError("the JSON is nested too deeply or holds too long a number") from None
-    if "url" not in record or not record.keys() <= {"url", *_OPTIONS}:
-        record = {_name(key): value for key, value in record.items()}
-        if not (found := _url_column(keys := list(record), loosely=True)):
-            raise ValueError('no "url" key')
-        record["url"] = record[keys[found[1]]]
-    if not isinstance(record["url"], str):
+    return flattened(record)
+
+
+def flattened(record: dict[str, object]) -> dict[str, object]:
+    """The fields of an object, and those of the objects just within it under names such as "page url"."""
+    inner = {
+        f"{key} {name}": value
+        for key, within in record.items()
+        if isinstance(within, dict)
+        for name, value in within.items()
+    }
+    return record | inner if inner else record
+
+
+def cell_of(value: object) -> str:
+    """A value from JSON, a workbook or Parquet as a cell of CSV would hold it."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None or isinstance(value, dict) else str(value)
+
+
+def json_seed(record: dict[str, object], key: str, wanted: Wanted) -> Seed:
+    """`key` is where the other records hold their value. Raises ValueError."""
+    if key not in record:
+        named = [(rank, name) for name in record if (rank := wanted.rank(name)) is not None]
+        if not named:
+            raise ValueError(f'no "{key or wanted.headings[0]}" key')
+        key = min(named)[1]
+    if wanted.is_url and not isinstance(record[key], str):
         raise ValueError("the URL is not a string")
-    seed = parse_seed(record["url"])
-    return with_options(seed, *map(record.get, _OPTIONS)) if len(record) > 1 else seed
+    seed = wanted.parse(cell_of(record[key]))
+    if len(record) == 1 or not wanted.is_url:
+        return seed
+    options = {name.strip().lower(): value for name, value in record.items()}
+    return with_options(seed, *map(options.get, OPTIONS))

@@ -29,3 +29,4 @@ class Batch:
 
     seeds: list[Seed] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # how it was read, where another reading was possible

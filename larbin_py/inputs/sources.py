@@ -2,6 +2,7 @@
 
 import os
 import select
+import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,12 @@ from larbin_py.inputs.reader import UrlReader, parse_seed
 from larbin_py.inputs.seed import Batch, Rejected
 from larbin_py.web.urls import without_login
 
+_PAUSE_SECONDS = 0.2  # after which the lines that a pipe has given so far must do as a sample
+
 
 class Source(Protocol):
     position: int  # in bytes, as is the size; both are 0 if unknown
+    rereads: int  # how often it has gone back to its start
 
     @property
     def size(self) -> int: ...
@@ -31,7 +35,7 @@ class Source(Protocol):
 
 
 class Stream:
-    size = position = 0
+    size = position = rereads = 0
     done = False
 
     def saved(self) -> str:
@@ -63,6 +67,7 @@ class Pipe(Stream):
         self._descriptor = os.open(path, os.O_RDONLY) if path else os.dup(0)
         self._reader = UrlReader()
         self._batches: Iterator[Batch] = iter(())
+        self._flush_at = 0.0
 
     def read(self) -> Batch | None:
         if (batch := next(self._batches, None)) is not None:
@@ -73,14 +78,18 @@ class Pipe(Stream):
             data = os.read(self._descriptor, 65536)
             self.position += len(data)
             self._batches = self._reader.feed(data) if data else self._reader.close()
+            self._flush_at = time.monotonic() + _PAUSE_SECONDS
             if not data:
                 self.close()
+            return Batch()
+        elif self._flush_at and time.monotonic() >= self._flush_at:
+            self._batches, self._flush_at = self._reader.flush(), 0
             return Batch()
         return None
 
     def wait(self) -> None:
         if self._descriptor >= 0:
-            select.select([self._descriptor], [], [])
+            select.select([self._descriptor], [], [], _PAUSE_SECONDS if self._flush_at else None)
 
     def close(self) -> None:
         if self._descriptor >= 0:

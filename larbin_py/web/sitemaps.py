@@ -1,4 +1,4 @@
-"""Sitemaps in every form: urlset, index, RSS, Atom or text, told apart by their bytes."""
+"""Sitemaps in every form: urlset, index, RSS, Atom, OPML or text, told apart by their bytes."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from ada_url import join_url
 
-from larbin_py.web.textstream import LineSplitter, StreamError, TextStream
+from larbin_py.web.textstream import LineSplitter, StreamError, TextStream, Unpacker
 from larbin_py.web.urls import MAX_URL_LENGTH, SCHEMES
 
 MAX_SITEMAP_SIZE = 100 * 1024 * 1024  # decoded; the protocol allows 50 MB
@@ -28,6 +28,7 @@ _KINDS = {
     "rss": ("item", ("link", "guid")),
     "rdf": ("item", ("link",)),
     "feed": ("entry", ("link",)),
+    "opml": ("outline", ("xmlurl", "url", "htmlurl")),  # these are attributes, and outlines nest
 }
 # A bare "&" passes through expat as a noncharacter. Unlike "&amp;", that also works within CDATA.
 _AMPERSAND = "\ufdd0"
@@ -58,7 +59,8 @@ class SitemapParser:
 
     def __init__(self, base: str | None) -> None:
         self._base = base
-        self._stream = TextStream(MAX_SITEMAP_SIZE)
+        self._unpacker = Unpacker(MAX_SITEMAP_SIZE)
+        self._stream = TextStream()
         self._document: XmlSitemap | _TextSitemap | None = None
         self._ended = False
 
@@ -72,20 +74,24 @@ class SitemapParser:
         if self._ended:
             return
         self._ended = True
-        stream = self._stream
         try:
-            for text in stream.feed(data, final):
-                if self._document is None and stream.is_markup:
-                    self._document = XmlSitemap(self._base, stream.first_line)
-                elif self._document is None and text:
-                    self._document = _TextSitemap(stream.first_line)
-                yield from self._document.feed(text) if self._document and text else [[]]
+            for piece in self._unpacker.feed(data, final):
+                yield from self._read_text(self._stream.decode(piece))
         except StreamError as error:
-            line = self._document.line if self._document else stream.first_line
+            yield from self._read_text(self._stream.decode(b"", final=True))
+            line = self._document.line if self._document else self._stream.first_line
             raise SitemapError(line, str(error)) from None
-        if final and self._document:
-            yield from self._document.feed("", final=True)
+        if final:
+            yield from self._read_text(self._stream.decode(b"", final=True))
+            yield from self._document.feed("", final=True) if self._document else []
         self._ended = final
+
+    def _read_text(self, text: str) -> Iterator[list[Location]]:
+        if self._document is None and self._stream.is_markup:
+            self._document = XmlSitemap(self._base, self._stream.first_line)
+        elif self._document is None and text:
+            self._document = _TextSitemap(self._stream.first_line)
+        yield from self._document.feed(text) if self._document and text else [[]]
 
 
 class _TextSitemap:
@@ -192,6 +198,8 @@ class XmlSitemap:
             if name not in _KINDS:
                 raise SitemapError(self.line, f"not a sitemap or feed: it starts with <{tag[:40]}>")
             self._entry_name, self._field_names = _KINDS[name]
+        elif name == self._entry_name == "outline":
+            self._outline({key.lower(): value for key, value in attributes.items()})
         elif not self._entry_depth:
             if name == self._entry_name:
                 self._entry_depth, self._entry_prefix = depth, prefix
@@ -203,6 +211,12 @@ class XmlSitemap:
                 self._collect(name, depth)
             elif attributes.get("rel", "alternate") == "alternate":
                 self._keep(name, attributes["href"], self.line)
+
+    def _outline(self, attributes: dict[str, str]) -> None:
+        self._fields = {}
+        for name in self._field_names:
+            self._keep(name, attributes.get(name, ""), self.line)
+        self._found += list(self._fields.values())[:1]
 
     def _collect(self, field: str, depth: int) -> None:
         self._field, self._field_depth, self._field_line, self._text = field, depth, self.line, ""

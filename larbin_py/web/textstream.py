@@ -10,6 +10,9 @@ from larbin_py.web.urls import MAX_URL_LENGTH
 SLICE = 64 * 1024
 MAX_LINE_LENGTH = 2 * MAX_URL_LENGTH  # room for a URL and the rest of its row
 
+_ASCII = bytes(range(128))
+_HEAD_SIZE = 256
+_SAMPLE_SIZE = 8 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_SLICE = 8 * 1024
 
@@ -18,65 +21,100 @@ class StreamError(ValueError):
     """Nothing more can be read."""
 
 
-class TextStream:
-    """The text of a document that is gzipped up to twice, with "\\n" for every line end.
+def encoding_of(sample: bytes) -> str:
+    """The codec for a document that starts so: by its BOM or XML declaration, or else by its letters."""
+    import chardet
 
-    Leading white space is left out and its lines are counted, since XML allows none.
-    """
+    return chardet.detect(sample, prefer_superset=True, compat_names=False)["encoding"] or "utf-8"
+
+
+class Unpacker:
+    """The bytes of a document that is gzipped up to twice, or not at all."""
 
     def __init__(self, max_size: int = sys.maxsize) -> None:
-        self.is_markup: bool | None = None  # known before any text comes out
-        self.first_line = 1
-        self.after_cr = False
         self._outer, self._inner = _Gunzip(max_size), _Gunzip(max_size)
-        self._encoding = "utf-8"
-        self._decoder: codecs.IncrementalDecoder | None = None
-        self._head = b""
-        self._opening = ""
-
-    @classmethod
-    def resumed(cls, after_cr: bool) -> "TextStream":
-        """A stream that starts in the middle of a plain one."""
-        stream = cls()
-        stream.is_markup = stream._outer.is_gzip = stream._inner.is_gzip = False
-        stream.after_cr = after_cr
-        stream._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        return stream
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it is uncompressed UTF-8 lines, which can be resumed at any line."""
-        return self.is_markup is False and not self._outer.is_gzip and self._encoding == "utf-8"
+    def is_gzip(self) -> bool:
+        return bool(self._outer.is_gzip)
 
     @property
     def unfinished(self) -> bool:
         """Whether it holds back input, or is in the middle of a gzip member."""
-        undecoded = self._decoder.getstate()[0] if self._decoder else self._head
-        return bool(self._outer.unfinished or self._inner.unfinished or self._opening or undecoded)
+        return self._outer.unfinished or self._inner.unfinished
 
-    def feed(self, data: bytes, final: bool = False) -> Iterator[str]:
-        """Each step is bounded work and may give "". Raises StreamError."""
+    def feed(self, data: bytes, final: bool = False) -> Iterator[bytes]:
+        """Each step is bounded work and may give b"". Raises StreamError."""
         for once in self._outer.feed(data):
-            for twice in self._inner.feed(once):
-                yield self._decode(twice, final=False)
+            yield from self._inner.feed(once)
         if final:
-            yield self._decode(self._outer.close() + self._inner.close(), final=True)
+            yield self._outer.close() + self._inner.close()
 
-    def _decode(self, data: bytes, final: bool) -> str:
-        if self._decoder is None:
-            data, self._head = self._head + data, b""
-            if len(data) < len(codecs.BOM_LE) and not final:
-                self._head = data
-                return ""
-            self._encoding = "utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8"
-            self._decoder = codecs.getincrementaldecoder(self._encoding)("replace")
-        if text := self._decoder.decode(data, final):
+
+class TextStream:
+    """The text of a document, with "\\n" for every line end.
+
+    Leading white space is left out and its lines are counted, since XML allows none.
+    """
+
+    def __init__(self) -> None:
+        self.is_markup: bool | None = None  # known before any text comes out
+        self.first_line = 1
+        self.after_cr = False
+        # ASCII reads the same in any encoding, so the choice is put off until a byte depends on it.
+        self.encoding = ""
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._head = b""  # the ASCII at the start, which may declare the encoding
+        self._sample = b""
+        self._opening = ""
+
+    @classmethod
+    def resumed(cls, after_cr: bool, encoding: str) -> "TextStream":
+        """A stream that starts in the middle of a resumable one."""
+        stream = cls()
+        stream.is_markup, stream.after_cr, stream._head = False, after_cr, b"\n"
+        if encoding:
+            stream._use(encoding)
+        return stream
+
+    @property
+    def is_resumable(self) -> bool:
+        """Whether it is lines that a new decoder can take up at any line."""
+        return self.is_markup is False and not self.encoding.startswith(("utf-16", "utf-32"))
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether it holds back input."""
+        return bool(self._opening or (self._decoder.getstate()[0] if self._decoder else self._sample))
+
+    def decode(self, data: bytes, *, final: bool = False, flush: bool = False) -> str:
+        """With `flush`, whole lines are not held back for a larger sample."""
+        text = self._decoder.decode(data, final) if self._decoder else self._decode_first(data, final, flush)
+        if text:
             if self.after_cr:
                 text = text.removeprefix("\n")
             self.after_cr = text.endswith("\r")
             if "\r" in text:
                 text = text.replace("\r\n", "\n").replace("\r", "\n")
         return self._open(text, final) if self.is_markup is None else text
+
+    def _decode_first(self, data: bytes, final: bool, flush: bool) -> str:
+        data = self._sample + data
+        if not self._head and (b"\0" in data[:2] or len(data) < 2) and not (final and len(data) < 2):
+            plain = 0  # UTF-16 writes ASCII with NULs between
+        else:
+            plain = len(data) if data.isascii() else len(data) - len(data.lstrip(_ASCII))
+        text, self._sample = data[:plain].decode(), data[plain:]
+        self._head += data[: min(plain, _HEAD_SIZE - len(self._head))]
+        sample = self._sample[:_SAMPLE_SIZE]
+        has_line = b"\n" in sample or b"\r" in sample
+        if len(sample) == _SAMPLE_SIZE or (final and sample) or (flush and has_line):
+            text += self._use(encoding_of(self._head + sample)).decode(self._sample, final)
+        return text
+
+    def _use(self, encoding: str) -> codecs.IncrementalDecoder:
+        self.encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)("replace")
+        return self._decoder
 
     def _open(self, text: str, final: bool) -> str:
         text = self._opening + text

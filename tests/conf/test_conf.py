@@ -82,12 +82,22 @@ def test_it_reads_the_same_however_it_was_saved(read, saved):
         ("include (", "is not a regular expression"),
         ("header * Host x", "not about framing"),
         ("basicAuth http://a.test env:NO_SUCH_VARIABLE", "no variable NO_SUCH_VARIABLE"),
-        (b"UserAgent caf\xe9", "UserAgent: this is not UTF-8"),
+        (
+            "\nstartUrl http://a.test,b.test/",
+            "my.conf:2: startUrl: 'http://a.test,b.test/': not a valid host",
+        ),
+        ("startUrl http://a.test/,http://b.test/", "my.conf:1: startUrl: takes one URL"),
+        ("basicAuth http://a.test;b.test u:p", "basicAuth: 'http://a.test;b.test': not a valid host"),
+        ("hostPace a.test,b.test 1 1", "hostPace: 'a.test,b.test' is not a domain name"),
     ],
 )
 def test_errors_name_the_place_and_the_cause(read, text, message):
     with pytest.raises(UsageError, match=re.escape(message)):
         read(text)
+
+
+def test_a_windows_code_page_reads_right(read):
+    assert read("UserAgent café\r\n".encode("cp1252")).user_agent == "café"
 
 
 def test_pieces_replace_the_files_values(read):

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from larbin_py.inputs import files
-from larbin_py.inputs.files import InputFile, watched_files
+from larbin_py.inputs.files import InputFile
+from larbin_py.inputs.watched_folder import WatchedFolder
 
 
 @pytest.fixture
@@ -201,4 +202,4 @@ def test_watched_files(tmp_path):
     (tmp_path / "folder").mkdir()
     (tmp_path / "loop").symlink_to("loop")
     os.mkfifo(tmp_path / "pipe")
-    assert watched_files(tmp_path) == [tmp_path / "a", tmp_path / "b.csv.gz"]
+    assert WatchedFolder(tmp_path).look() == ([f"{tmp_path}/a", f"{tmp_path}/b.csv.gz"], [])

@@ -1,8 +1,7 @@
 import gzip
-import io
 import random
 import tracemalloc
-import zipfile
+from urllib.parse import quote
 
 import pytest
 
@@ -36,7 +35,7 @@ SAME_TWO_URLS = {
     "quoted list": f'"{A}"\n"https:\\/\\/b.test\\/"\n',
     "tranco": "1,a.test\n2,b.test\n",
     "headerless, URL first": f"https://a.test;7\n{B};8\n",
-    "spreadsheet errors": "#DIV/0!,a.test\n#1,c.test\n#N/A,b.test\n",
+    "spreadsheet errors": "#DIV/0!,a.test\n# 1,c.test\n#N/A,b.test\n",
     "headerless tabs": f"{A}\tThe first\n{B}\tThe second\n",
     "headerless quoted": f'"{A}","one, two"\n"{B}",x\n',
     "csv": f'name,URL\n"Smith, ""J""",{A}\n,,\n\n"two\nlines",{B}\n',
@@ -82,8 +81,7 @@ def test_options():
         ("ftp://c.test/a,b.txt", "only http"),
         ("https://c.test/a,b\x01", "control character"),
         ("report.pdf,http://", "not a URL"),
-        ("a.test,b.test", "more than one URL"),
-        ('["a.test"]', "JSON array"),
+        ("a.test,7,b.test", "several cells"),
         ('{"url": "a.test"', "not a JSON object"),
         ('{"name": "a.test"}', 'no "url"'),
         ('{"url": 1}', "not a string"),
@@ -107,7 +105,7 @@ def test_a_bad_line_loses_no_other(line, reason):
     assert len(bad.text) <= 200
 
 
-@pytest.mark.parametrize("first", ["not a url", "\0\0", f"<{C}>"])
+@pytest.mark.parametrize("first", ["htp://c.test/", "https://c..test/", "c.test:99999"])
 def test_a_bad_first_line_is_reported_when_no_header_follows(first):
     assert outline(f"\n{first}\n{A}\n") == ([A], [2])
 
@@ -117,9 +115,26 @@ def test_bad_rows_in_a_table():
     assert outline(text) == ([B, C, B], [2, 4, 5, 6, 8])
 
 
-def test_a_legacy_encoding_is_not_misread():
-    seeds, rejected = read(f"url,name\n{A}café,x\n{B},café\n".encode("cp1252"))
-    assert seeds == [Seed(B, B)]
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("cp1252", "café"),
+        ("cp1251", "страница"),
+        ("gbk", "这是我们的新闻中心和联系方式"),
+        ("utf-16-le", "é"),
+        ("utf-32", "é"),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 3000])
+def test_other_encodings_read_right(encoding, word, rows_before):
+    text = "url,tag\n" + f"{B},x\n" * rows_before + f"{A}{word},{word}\n"
+    seeds, rejected = read(text.encode(encoding), 4096)
+    assert (seeds[-1], rejected) == (Seed(A + quote(word), A + word, tag=word), [])
+
+
+def test_a_stray_byte_spoils_only_its_line():
+    seeds, rejected = read(f"{A}é\n".encode() * 1000 + b"https://a.test/\xe9\n")
+    assert {seed.url for seed in seeds} == {A + "%C3%A9"}
     assert [bad.reason for bad in rejected] == ["the URL is not valid UTF-8"]
 
 
@@ -132,17 +147,10 @@ def test_an_index_gives_sitemaps_to_fetch():
     )
 
 
-def zipped():
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", A * 100)
-    return file.getvalue()
-
-
 @pytest.mark.parametrize(
     "data",
-    [random.Random(1).randbytes(500_000), bytes(500_000), zipped(), f"{A}\n".encode("utf-16-le") * 500],
-    ids=["random", "zeros", "zip", "UTF-16 without BOM"],
+    [random.Random(1).randbytes(500_000), bytes(500_000)],
+    ids=["random", "zeros"],
 )
 def test_a_binary_file_is_rejected_once(data):
     seeds, [bad] = read(data)
@@ -162,8 +170,11 @@ def test_a_corrupt_gzip_is_rejected_once():
     assert "corrupt" in bad.reason
 
 
-def test_a_url_comes_out_as_soon_as_its_line_ends():
-    assert [seed.url for batch in UrlReader().feed(b"a.test\nb.te") for seed in batch.seeds] == [A]
+def test_a_url_comes_out_at_the_first_pause_and_then_as_soon_as_its_line_ends():
+    reader = UrlReader()
+    found = [*reader.feed(b"a.test\nb.te"), *reader.flush()]
+    assert [seed.url for batch in found for seed in batch.seeds] == [A]
+    assert [seed.url for batch in reader.feed(b"st\nc.te") for seed in batch.seeds] == [B]
 
 
 @pytest.mark.parametrize("line", ["a.test\n", "x\n", "1,a.test\n"])

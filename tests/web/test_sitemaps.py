@@ -133,3 +133,12 @@ def test_a_bomb_takes_many_steps_and_meets_the_limit(monkeypatch):
     with pytest.raises(SitemapError, match="larger than 4 MiB"):
         taken.extend(steps(gzip.compress(gzip.compress(b"<urlset>" + b" " * (5 << 20)))))
     assert len(taken) >= 64
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("ISO-8859-1", "señor"), ("ISO-8859-2", "č"), ("GB2312", "中")]
+)
+@pytest.mark.parametrize("padding", [0, 100_000])
+def test_the_declared_encoding_is_honoured(encoding, word, padding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?><urlset>{" " * padding}<url><loc>http://a.test/{word}</loc></url></urlset>'
+    assert [location.url for location in parse(text.encode(encoding), 1000)] == [f"http://a.test/{word}"]
