@@ -170,7 +170,8 @@ def _is_table(reading: Reading, delimiter: str, listed: set[int], wanted: Wanted
         return True, ""
     if 2 * sum(row.line in listed for row in split) <= len(split):
         return True, ""
-    if 10 * len(split) < 9 * len(reading.values):
+    # Under a heading of one word, each line is one cell.
+    if (reading.is_named and not has_header) or 10 * len(split) < 9 * len(reading.values):
         return False, ""
     return _are_cells(split, delimiter)
 
