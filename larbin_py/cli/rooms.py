@@ -106,10 +106,11 @@ def _export(
         file = Path(database.FILE_NAME)
     if output and str(output.resolve()) in (f"{file.resolve()}{end}" for end in ("", "-wal", "-shm")):
         raise UsageError(f"-o {output} would overwrite the database")
+    chosen = ids + [room for listing in files for room in read_rooms(listing)]
+    if files and not chosen:
+        raise UsageError(f"{files[0]} names no room; leave it out to export all rooms")
     with database.reading(file) as db:
-        lines = export.lines(
-            db, table, ids + [room for file in files for room in read_rooms(file)], as_csv=as_csv
-        )
+        lines = export.lines(db, table, chosen, as_csv=as_csv)
         # Without the byte-order mark, Excel would not take a file for UTF-8.
         encoding, end = "utf-8-sig" if as_csv and output else "utf-8", "\r\n" if as_csv else "\n"
         with open(

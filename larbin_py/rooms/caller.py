@@ -1,4 +1,4 @@
-"""Runs the service's errands: one at a time, one paced HTTP request after another."""
+"""Runs the service's calls: one at a time, one paced HTTP request after another."""
 
 import contextlib
 from collections import deque
@@ -17,17 +17,17 @@ from larbin_py.net.http import encode_request
 from larbin_py.net.reply import Reply
 from larbin_py.rooms.pacing import REFUSING_STATUSES, Gate, Pacer, Pause
 from larbin_py.rooms.routes import Routes
-from larbin_py.rooms.terms import Distrusted, Errand, Refused, Request, T, Trouble
+from larbin_py.rooms.terms import ApiCall, Distrusted, Refused, Request, ServiceError, T
 from larbin_py.web.urls import host_of, origin_of, port_of, target_of
 
 _MAX_BODY = 2_000_000
 
 
 @dataclass
-class Order:
-    errand: Errand[Any]
+class QueuedCall:
+    steps: ApiCall[Any]
     done: Callable[[Any], None]
-    failed: Callable[[Trouble], None]
+    failed: Callable[[ServiceError], None]
     own_pause: Pause | None
     cancelled: bool = False
 
@@ -39,72 +39,72 @@ class Caller:
     def __init__(self, pool: Pool, routes: Routes, gate: Gate, settings: Callable[[], Settings]) -> None:
         self._pool, self._routes, self._gate, self._settings = pool, routes, gate, settings
         self._pacer = Pacer(pool.poller, gate, lambda: settings().room_request_wait)
-        self._orders: deque[Order] = deque()
-        self._extras: deque[Order] = deque()
+        self._calls: deque[QueuedCall] = deque()
+        self._extras: deque[QueuedCall] = deque()
         self._busy = False
 
     def run(
         self,
-        errand: Errand[T],
+        steps: ApiCall[T],
         done: Callable[[T], None],
-        failed: Callable[[Trouble], None],
+        failed: Callable[[ServiceError], None],
         *,
         own_pause: Pause | None = None,
         extra: bool = False,
-    ) -> Order:
-        """One of the two is called in a later turn, unless the order is cancelled first.
+    ) -> QueuedCall:
+        """One of the two is called in a later turn, unless the call is cancelled first.
 
-        With its `own_pause`, an errand that the service distrusts holds up only those that share that pause.
+        With its `own_pause`, a call that the service distrusts holds up only those that share that pause.
         An `extra` one waits until there are no others, so that it never makes a room's gap longer.
         """
-        order = Order(errand, done, failed, own_pause)
-        self._line_up(order, self._extras if extra else self._orders)
-        return order
+        call = QueuedCall(steps, done, failed, own_pause)
+        self._enqueue(call, self._extras if extra else self._calls)
+        return call
 
-    def _line_up(self, order: Order, line: deque[Order]) -> None:
-        line.append(order)
+    def _enqueue(self, call: QueuedCall, queue: deque[QueuedCall]) -> None:
+        queue.append(call)
         self._take_next()
 
     def _take_next(self) -> None:
-        while (line := self._orders or self._extras) and not self._busy:
-            if (order := line.popleft()).cancelled:
+        while (queue := self._calls or self._extras) and not self._busy:
+            if (call := queue.popleft()).cancelled:
                 continue
-            if order.own_pause and (wait := order.own_pause.seconds_left):
-                self._pool.poller.after(wait, partial(self._line_up, order, line))
+            if call.own_pause and (wait := call.own_pause.seconds_left):
+                self._pool.poller.after(wait, partial(self._enqueue, call, queue))
             else:
                 self._busy = True
-                self._pool.poller.after(0, partial(self._advance, order, None))
+                self._pool.poller.after(0, partial(self._advance, call, None))
 
-    def _advance(self, order: Order, result: bytes | Trouble | None) -> None:
+    def _advance(self, call: QueuedCall, result: bytes | ServiceError | None) -> None:
         """`result` is that of its last request."""
         try:
-            if isinstance(result, Trouble):
+            if isinstance(result, ServiceError):
                 raise result
-            request = next(order.errand) if result is None else order.errand.send(result)
+            request = next(call.steps) if result is None else call.steps.send(result)
         except StopIteration as end:
-            self._finish(order, partial(order.done, end.value))
-        except Trouble as trouble:
-            if isinstance(trouble, Distrusted) and order.own_pause:
-                order.own_pause.begin(trouble)
-            elif isinstance(trouble, Refused):
-                self._gate.pause.begin(trouble)
-            self._finish(order, partial(order.failed, trouble))
+            self._finish(call, partial(call.done, end.value))
+        except ServiceError as error:
+            if isinstance(error, Distrusted) and call.own_pause:
+                call.own_pause.begin(error)
+            elif isinstance(error, Refused):
+                self._gate.pause.begin(error)
+            self._finish(call, partial(call.failed, error))
         else:
-            self._pacer.ask(partial(self._send, order, request))
+            self._pacer.ask(partial(self._send, call, request))
 
-    def _send(self, order: Order, request: Request) -> None:
-        def answered(result: bytes | Trouble) -> None:
+    def _send(self, call: QueuedCall, request: Request) -> None:
+        def answered(result: bytes | ServiceError) -> None:
             self._pacer.rest()
-            self._advance(order, result)
+            self._advance(call, result)
 
-        if order.cancelled:
-            self._finish(order, lambda: None)
+        if call.cancelled:
+            self._finish(call, lambda: None)
         else:
             _Exchange(self._pool, self._routes, request, answered).start(self._settings().connect_timeout)
 
-    def _finish(self, order: Order, report: Callable[[], None]) -> None:
+    def _finish(self, call: QueuedCall, report: Callable[[], None]) -> None:
         self._busy = False
-        if not order.cancelled:
+        if not call.cancelled:
             report()
         self._take_next()
 
@@ -115,21 +115,21 @@ class _Exchange:
     request: bytes
 
     def __init__(
-        self, pool: Pool, routes: Routes, asked: Request, done: Callable[[bytes | Trouble], None]
+        self, pool: Pool, routes: Routes, asked: Request, done: Callable[[bytes | ServiceError], None]
     ) -> None:
         self._pool, self._routes, self._asked = pool, routes, asked
-        self._done: Callable[[bytes | Trouble], None] | None = done
+        self._done: Callable[[bytes | ServiceError], None] | None = done
         self._host = host_of(asked.url)
 
     def start(self, seconds: float) -> None:
-        # Our own deadline, since all errands wait for this one and the engine may drop it without a word.
+        # Our own deadline, since all calls wait for this one and the engine may drop it without a word.
         self._deadline = self._pool.poller.after(seconds, partial(self._give_up, seconds))
         url = self._asked.url
         self._routes.find(self._host, port_of(url), url.startswith("https"), self._send)
 
     def _send(self, endpoint: Endpoint | str) -> None:
         if isinstance(endpoint, str):
-            self._end(Trouble(endpoint))
+            self._end(ServiceError(endpoint))
             return
         if not self._done:
             return
@@ -152,15 +152,15 @@ class _Exchange:
         reply.discard()
         self._end(result)
 
-    def _content(self, reply: Reply) -> bytes | Trouble:
+    def _content(self, reply: Reply) -> bytes | ServiceError:
         if reply.status in REFUSING_STATUSES:
             return Refused(f"HTTP {reply.status}", reply.header(b"retry-after"))
         if reply.status != 200:
-            return Trouble(f"{self._host} answered HTTP {reply.status}")
+            return ServiceError(f"{self._host} answered HTTP {reply.status}")
         with contextlib.suppress(DecodedTooBig):
             if not reply.truncated:
                 return b"".join(reply.decoded(_MAX_BODY))
-        return Trouble(f"the reply of {self._host} is cut short or too big")
+        return ServiceError(f"the reply of {self._host} is cut short or too big")
 
     def on_failure(self, failure: Failure, connection: Connection) -> None:
         if connection.stale:
@@ -176,9 +176,9 @@ class _Exchange:
 
     def _unreachable(self, why: str) -> None:
         self._routes.unreachable(self._host)
-        self._end(Trouble(f"{self._host}: {why}"))
+        self._end(ServiceError(f"{self._host}: {why}"))
 
-    def _end(self, result: bytes | Trouble) -> None:
+    def _end(self, result: bytes | ServiceError) -> None:
         done, self._done = self._done, None
         if done:
             self._deadline.cancel()

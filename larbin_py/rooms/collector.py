@@ -12,7 +12,7 @@ from larbin_py.rooms.caller import Caller
 from larbin_py.rooms.named import NamedRooms
 from larbin_py.rooms.pacing import Gate, Pacer, Pause, PauseState
 from larbin_py.rooms.recorder import Recorder
-from larbin_py.rooms.room import Shared
+from larbin_py.rooms.room import Context
 from larbin_py.rooms.roster import Roster, TopHistory
 from larbin_py.rooms.routes import Routes
 from larbin_py.text import count_of
@@ -48,7 +48,7 @@ class Collector:
             for name, consequence in _PAUSES.items()
         }
         gate = Gate(settings, self._pauses["pause"])
-        self._shared = Shared(
+        self._context = Context(
             poller=poller,
             settings=settings,
             routes=routes,
@@ -60,15 +60,15 @@ class Collector:
             top_pause=self._pauses["top_pause"],
             details_pause=self._pauses["details_pause"],
         )
-        self._roster = Roster(self._shared, TopHistory(**kept.get("top", {})))
-        for trouble in self._troubles():
-            log.warning("%s", trouble)
+        self._roster = Roster(self._context, TopHistory(**kept.get("top", {})))
+        for problem in self._problems():
+            log.warning("%s", problem)
 
     @property
     def state(self) -> dict[str, Any]:
         """What the next run needs, as JSON. It is not for rooms.db, which users pass on."""
         pauses = {name: pause.state for name, pause in self._pauses.items()}
-        return pauses | {"visitors": self._shared.api.visitors, "top": self._roster.history._asdict()}
+        return pauses | {"visitors": self._context.api.visitors, "top": self._roster.history._asdict()}
 
     @property
     def comments(self) -> int:
@@ -81,20 +81,20 @@ class Collector:
 
     def hold(self, why: str) -> None:
         """Leave every room for this reason, or with "" go back to them. Call it often."""
-        recorder = self._shared.recorder
+        recorder = self._context.recorder
         self._roster.hold(why or (f"{recorder.file.name} could not be written" if recorder.full else ""))
 
     def follow_lists(self) -> None:
         """Take up changes to the settings and the files of rooms. Call it once a second."""
-        settings = self._shared.settings()
+        settings = self._context.settings()
         if self._named.refresh(settings) or settings is not self._followed:
             self._followed = settings
             self._roster.want(self._named.rooms(settings), settings.top_rooms)
 
     def reason_to_give_up(self) -> str:
-        settings, rooms = self._shared.settings(), self._roster.rooms.values()
-        if self._shared.recorder.displaced:
-            return f"{self._shared.recorder.file} is gone"
+        settings, rooms = self._context.settings(), self._roster.rooms.values()
+        if self._context.recorder.displaced:
+            return f"{self._context.recorder.file} is gone"
         more_may_come = settings.top_rooms or settings.room_files
         if rooms and not more_may_come and all(room.state == "missing" for room in rooms):
             return "none of the rooms exists"
@@ -104,15 +104,15 @@ class Collector:
         """For the end of a run. Logs what was not collected, and returns why the run failed, if it did."""
         roster = self._roster
         if not roster.ever_joined:
-            causes = (*self._troubles(), *(room.failure for room in roster.rooms.values()))
+            causes = (*self._problems(), *(room.failure for room in roster.rooms.values()))
             cause = next(filter(None, causes), "")
             return f"no room was joined: {cause}" if cause else "no room was joined"
         if missed := [room.id for room in roster.rooms.values() if not room.joins]:
             more = ", ..." if len(missed) > _ROOMS_NAMED else ""
             names = ", ".join(map(str, missed[:_ROOMS_NAMED])) + more
             log.warning("never joined %s: %s", count_of(len(missed), "room"), names)
-        if roster.top_trouble:
-            log.warning("%s", roster.top_trouble)
+        if roster.top_error:
+            log.warning("%s", roster.top_error)
         if overrun := sum(room.overrun for room in roster.all_rooms):
             return f"{count_of(overrun, 'room')} had messages that were never read; the gaps cover them"
         return ""
@@ -122,27 +122,27 @@ class Collector:
         self.hold(STOPPED)
         for room in self._roster.all_rooms:
             room.cut()
-        self._shared.recorder.close()
+        self._context.recorder.close()
 
     def figures(self) -> dict[str, Any]:
-        figures, held = self._roster.figures(), self._shared.gate.held
+        figures, held = self._roster.figures(), self._context.gate.held
         connected = sum(room["state"] == "connected" for room in figures["rooms"])
         parts = (
             f"{connected:,} of {count_of(len(figures['rooms']), 'room')} connected",
             f"{count_of(figures['comments'], 'comment')}, {figures['comments_per_min']:,.0f}/min",
             held and f"paused: {held}",
-            *self._troubles(),
-            self._shared.api.login_trouble,
+            *self._problems(),
+            self._context.api.login_error,
         )
         return figures | {"summary": " | ".join(filter(None, parts))}
 
-    def _troubles(self) -> list[str]:
-        shared = self._shared
-        top = shared.top_pause.notice if shared.settings().top_rooms else ""
-        troubles = (
-            shared.gate.pause.notice,
-            shared.recorder.trouble,
-            top or self._roster.top_trouble,
-            shared.details_pause.notice,
+    def _problems(self) -> list[str]:
+        context = self._context
+        top = context.top_pause.notice if context.settings().top_rooms else ""
+        problems = (
+            context.gate.pause.notice,
+            context.recorder.write_error,
+            top or self._roster.top_error,
+            context.details_pause.notice,
         )
-        return list(filter(None, troubles))
+        return list(filter(None, problems))

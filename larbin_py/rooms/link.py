@@ -20,9 +20,9 @@ from larbin_py.rooms.terms import (
     Item,
     Overrun,
     Refused,
+    ServiceError,
     Signal,
     Ticket,
-    Trouble,
     TurnedAway,
 )
 
@@ -34,7 +34,7 @@ _LEAVE_QUIET_SECONDS = 2
 class Listener(Protocol):
     def on_item(self, item: Item) -> None: ...
 
-    def on_end(self, link: "Link", trouble: Trouble) -> None:
+    def on_end(self, link: "Link", error: ServiceError) -> None:
         """The link is closed. Not called after `cancel`."""
 
 
@@ -116,7 +116,7 @@ class Link:
 
     def cut(self) -> None:
         """End now, whatever is unread."""
-        self._end(Overrun("messages were still unread") if self._behind else Trouble("it was cut off"))
+        self._end(Overrun("messages were still unread") if self._behind else ServiceError("it was cut off"))
 
     def cancel(self) -> None:
         self._closed = True
@@ -127,7 +127,7 @@ class Link:
 
     def _dial(self, endpoint: Endpoint | str) -> None:
         if isinstance(endpoint, str):
-            self._end(Trouble(endpoint))
+            self._end(ServiceError(endpoint))
         if isinstance(endpoint, str) or self._closed:
             return
         dialer, ticket = self._routes.dialer(), self._ticket
@@ -162,7 +162,7 @@ class Link:
             raise Refused(why, failure.retry_after)
         if self._greeted and not self.accepted:
             raise TurnedAway("the server hung up instead of letting us in")
-        raise Trouble(why if self.accepted else f"{self._host}: {why}")
+        raise ServiceError(why if self.accepted else f"{self._host}: {why}")
 
     def _queue(self, items: Iterator[Item]) -> None:
         if not self._closed:
@@ -195,8 +195,8 @@ class Link:
                         self._take_a_break()
                         return
                 unread.popleft()
-        except Trouble as trouble:
-            self._end(Trouble(f"garbage: {trouble}") if isinstance(trouble, Garbage) else trouble)
+        except ServiceError as error:
+            self._end(ServiceError(f"garbage: {error}") if isinstance(error, Garbage) else error)
         else:
             self._busy_until = poller.now
             if self._stream and self._stream.held:
@@ -230,26 +230,28 @@ class Link:
         if self._unanswered:
             self._read_until = max(self._read_until, self._unanswered.popleft())
         if self._leaving and not self._unanswered:
-            self._end(Trouble("we left"))
+            self._end(ServiceError("we left"))
 
     def _expect(self, happened: Callable[[], bool], seconds: float, otherwise: str) -> None:
-        self._poller.after(seconds, partial(self._judge, happened, self._poller.now + seconds, otherwise))
+        self._poller.after(
+            seconds, partial(self._check_deadline, happened, self._poller.now + seconds, otherwise)
+        )
 
-    def _judge(self, happened: Callable[[], bool], deadline: float, otherwise: str) -> None:
+    def _check_deadline(self, happened: Callable[[], bool], deadline: float, otherwise: str) -> None:
         if self._closed or happened():
             return
         if self._poller.caught_up < deadline or (self._stream and self._stream.held):  # the delay may be ours
-            self._poller.after(_RECHECK_SECONDS, partial(self._judge, happened, deadline, otherwise))
+            self._poller.after(_RECHECK_SECONDS, partial(self._check_deadline, happened, deadline, otherwise))
         else:
-            self._end(Trouble(otherwise))
+            self._end(ServiceError(otherwise))
 
     def _send(self, packet: bytes) -> None:
         if self._wire and self._stream and not self._stream.closed:
             self._wire.send(packet)
 
-    def _end(self, trouble: Trouble) -> None:
+    def _end(self, error: ServiceError) -> None:
         if not self._closed:
             if not self._greeted:
                 self._routes.unreachable(self._host)
             self.cancel()
-            self._listener.on_end(self, trouble)
+            self._listener.on_end(self, error)

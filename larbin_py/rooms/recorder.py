@@ -48,7 +48,7 @@ class Recorder:
         self._sealed: deque[_Batch] = deque()
         self._sealed_at = 0.0
         self._read_until: dict[int, Callable[[], float]] = {}  # by each room that is connected
-        self.trouble = ""
+        self.write_error = ""
         self.full = False
         self._timer = poller.after(_WRITE_SECONDS, self._write_some)
 
@@ -66,7 +66,7 @@ class Recorder:
         batch.size += _ROW_SIZE + 2 * characters
         if batch.size > _BATCH_SIZE:
             self._seal()
-            if not self.trouble:
+            if not self.write_error:
                 self._write_after(0)
 
     def joined(self, room: int, time: float, read_until: Callable[[], float]) -> None:
@@ -111,8 +111,8 @@ class Recorder:
         try:
             unsaved.keep(self.file, records, self._poller.tick())
         except OSError:
-            return f"{self.trouble}; {rows} could not be saved, which the next run records as a gap"
-        return f"{self.trouble}; the next run adds {rows} from {unsaved.file_beside(self.file)}"
+            return f"{self.write_error}; {rows} could not be saved, which the next run records as a gap"
+        return f"{self.write_error}; the next run adds {rows} from {unsaved.file_beside(self.file)}"
 
     def _seal(self) -> None:
         now = self._poller.now
@@ -133,19 +133,19 @@ class Recorder:
         while self._sealed and self._write_oldest() and self._poller.tick() < until:
             pass
         self.full &= bool(self._sealed)
-        self._write_after(0 if self._sealed and not self.trouble else _WRITE_SECONDS)
+        self._write_after(0 if self._sealed and not self.write_error else _WRITE_SECONDS)
 
     def _write_oldest(self) -> bool:
         batch = self._sealed[0]
         try:
             writes.store(self._db, batch.records, batch.until)
         except sqlite3.DatabaseError as error:
-            if (trouble := f"cannot write to {self.file}: {error}") != self.trouble:
-                log.error("%s; what arrives is kept in memory meanwhile", trouble)
-            self.trouble = trouble
+            if (problem := f"cannot write to {self.file}: {error}") != self.write_error:
+                log.error("%s; what arrives is kept in memory meanwhile", problem)
+            self.write_error = problem
             return False
-        if self.trouble:
+        if self.write_error:
             log.warning("%s takes writes again", self.file)
-        self.trouble = ""
+        self.write_error = ""
         self._sealed.popleft()
         return True

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from larbin_py.net.poller import Timer
-from larbin_py.rooms.caller import Order
+from larbin_py.rooms.caller import QueuedCall
 from larbin_py.rooms.pacing import retry_wait
-from larbin_py.rooms.room import Room, Shared
-from larbin_py.rooms.terms import Details, Trouble
+from larbin_py.rooms.room import Context, Room
+from larbin_py.rooms.terms import Details, ServiceError
 from larbin_py.text import count_of
 
 log = logging.getLogger(__name__)
@@ -32,21 +32,21 @@ class _Sample(NamedTuple):
 
 
 class Roster:
-    def __init__(self, shared: Shared, history: TopHistory) -> None:
-        self._shared = shared
+    def __init__(self, context: Context, history: TopHistory) -> None:
+        self._context = context
         self.rooms: dict[int, Room] = {}
         self._leaving: dict[int, Room] = {}  # no longer wanted, but still reading their last messages
         self._named: list[int] = []
         self._top: dict[int, Details] = {}
         self._history_size = history.size
         self._last_listed = {  # the latest first
-            room: time for room, time in history.last_listed if shared.poller.now - time < _REJOIN_SECONDS
+            room: time for room, time in history.last_listed if context.poller.now - time < _REJOIN_SECONDS
         }
         self._joins_of_those_gone = 0
         self._real_ids: dict[int, int] = {}  # by short id
         self._top_count = self._top_failures = self._left_out = 0
-        self._top_step: Timer | Order | None = None
-        self.top_trouble = ""
+        self._top_step: Timer | QueuedCall | None = None
+        self.top_error = ""
         self._comments_of_those_gone = 0
         self._samples: deque[_Sample] = deque(maxlen=_SAMPLES)
         self._sample()
@@ -59,7 +59,7 @@ class Roster:
         if top_count != self._top_count:
             self._top_count, self._top = top_count, dict(list(self._top.items())[:top_count])
             self._ask_for_top()
-        self._call_roll()
+        self._update_rooms()
 
     @property
     def history(self) -> TopHistory:
@@ -71,19 +71,19 @@ class Roster:
 
     def hold(self, why: str) -> None:
         """Leave every room for this reason, or with "" go back to them."""
-        if why != self._shared.gate.held:
-            self._shared.gate.held = why
+        if why != self._context.gate.held:
+            self._context.gate.held = why
             for room in self.rooms.values():
                 self._start_unless_held(room)
 
     def _start_unless_held(self, room: Room) -> None:
-        if why := self._shared.gate.held:
+        if why := self._context.gate.held:
             room.halt(why)
         else:
             room.start()
 
-    def _call_roll(self) -> None:
-        most = self._shared.settings().max_rooms
+    def _update_rooms(self) -> None:
+        most = self._context.settings().max_rooms
         wanted = list(dict.fromkeys(self._real_ids.get(room, room) for room in (*self._named, *self._top)))
         if (left_out := len(wanted[most:])) and left_out != self._left_out:
             log.warning("maxRooms is %d, which leaves out %s", most, count_of(left_out, "room"))
@@ -107,7 +107,7 @@ class Roster:
             self._start_unless_held(room)
 
     def _new_room(self, number: int) -> Room:
-        room = Room(number, self._shared, self._claim)
+        room = Room(number, self._context, self._claim)
         if number in self._top:
             room.learn(self._top[number])
         return room
@@ -127,42 +127,42 @@ class Roster:
         if first := real not in self.rooms and real not in self._leaving:
             room.learn(Details(real))
             self.rooms[real] = room
-        self._call_roll()
+        self._update_rooms()
         return first and real in self.rooms
 
     def _ask_for_top(self) -> None:
         if self._top_step:
             self._top_step.cancel()
-        self.top_trouble = self.top_trouble if self._top_count else ""
-        if count := min(self._top_count, self._shared.settings().max_rooms):
-            shared = self._shared
-            self._top_step = shared.caller.run(
-                shared.api.top(count), self._got_top, self._no_top, own_pause=shared.top_pause
+        self.top_error = self.top_error if self._top_count else ""
+        if count := min(self._top_count, self._context.settings().max_rooms):
+            context = self._context
+            self._top_step = context.caller.run(
+                context.api.top(count), self._got_top, self._no_top, own_pause=context.top_pause
             )
 
     def _got_top(self, rooms: list[Details]) -> None:
         if len(self._top) != len(rooms) < self._top_count:
             log.info("the top list ends after %s", count_of(len(rooms), "room"))
-        self._top, self._top_failures, self.top_trouble = {room.id: room for room in rooms}, 0, ""
-        self._top_step = self._shared.poller.after(self._shared.settings().room_refresh, self._ask_for_top)
+        self._top, self._top_failures, self.top_error = {room.id: room for room in rooms}, 0, ""
+        self._top_step = self._context.poller.after(self._context.settings().room_refresh, self._ask_for_top)
         earlier = {room: time for room, time in self._last_listed.items() if room not in self._top}
-        self._last_listed = dict.fromkeys(self._top, self._shared.poller.now) | earlier
-        self._call_roll()
+        self._last_listed = dict.fromkeys(self._top, self._context.poller.now) | earlier
+        self._update_rooms()
         for details in rooms:
             if room := self.rooms.get(self._real_ids.get(details.id, details.id)):
                 room.learn(details._replace(id=room.id))
 
-    def _no_top(self, trouble: Trouble) -> None:
+    def _no_top(self, error: ServiceError) -> None:
         """The old list stays."""
-        settings, before = self._shared.settings(), self.top_trouble
-        self.top_trouble = f"no new top list: {trouble}"
-        if self.top_trouble != before:
-            log.warning("%s", self.top_trouble)
+        settings, before = self._context.settings(), self.top_error
+        self.top_error = f"no new top list: {error}"
+        if self.top_error != before:
+            log.warning("%s", self.top_error)
         wait = (
             settings.room_refresh if self._top else retry_wait(settings.room_retry_wait, self._top_failures)
         )
         self._top_failures += 1
-        self._top_step = self._shared.poller.after(wait, self._ask_for_top)
+        self._top_step = self._context.poller.after(wait, self._ask_for_top)
 
     @property
     def comments(self) -> int:
@@ -173,7 +173,7 @@ class Roster:
         return bool(self._joins_of_those_gone) or any(room.joins for room in self.all_rooms)
 
     def _sample(self) -> None:
-        poller = self._shared.poller
+        poller = self._context.poller
         self._forget_those_gone()
         self._samples.append(
             _Sample(poller.now, self.comments, {room: room.comments for room in self.rooms.values()})
@@ -182,7 +182,7 @@ class Roster:
 
     def figures(self) -> dict[str, Any]:
         oldest = self._samples[0]
-        minutes, comments = max(self._shared.poller.now - oldest.time, 1) / 60, self.comments
+        minutes, comments = max(self._context.poller.now - oldest.time, 1) / 60, self.comments
         return {
             "comments": comments,
             "comments_per_min": round((comments - oldest.comments) / minutes, 1),

@@ -18,7 +18,7 @@ class Routes:
     ) -> None:
         """The last three are asked for each time, since a reload replaces them."""
         self._resolver, self.dialer, self._guard, self._block_list = resolver, dialer, guard, block_list
-        self._bad_luck: dict[str, int] = {}
+        self._failures: dict[str, int] = {}
 
     def find(self, host: str, port: int, secure: bool, done: Callable[[Endpoint | str], None]) -> None:
         """Calls `done` with an endpoint that the guard and the block list admit, or with why not."""
@@ -30,7 +30,7 @@ class Routes:
             elif self.dialer().proxy != proxy:
                 self.find(host, port, secure, done)
             else:
-                start = self._bad_luck.get(host, 0) % len(answer.addresses)
+                start = self._failures.get(host, 0) % len(answer.addresses)
                 addresses = answer.addresses[start:] + answer.addresses[:start]
                 # A proxy resolves names itself, so then only the name can be judged.
                 objections = [self._objection(host, host if proxy else address) for address in addresses]
@@ -46,9 +46,9 @@ class Routes:
 
     def unreachable(self, host: str) -> None:
         """Try its next address next time."""
-        self._bad_luck[host] = self._bad_luck.pop(host, 0) + 1
-        if len(self._bad_luck) > 1000:
-            del self._bad_luck[next(iter(self._bad_luck))]
+        self._failures[host] = self._failures.pop(host, 0) + 1
+        if len(self._failures) > 1000:
+            del self._failures[next(iter(self._failures))]
 
     def _objection(self, host: str, target: str) -> str:
         if entry := self._block_list().rule_for(target):

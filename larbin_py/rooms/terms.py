@@ -117,19 +117,19 @@ class Request(NamedTuple):
     headers: Headers
 
 
-# It yields the requests that it needs, one by one, and is sent the body of each reply.
-Errand = Generator[Request, bytes, T]
+# A call yields the requests that it needs, one by one, and is sent the body of each reply.
+ApiCall = Generator[Request, bytes, T]
 
 
-class Trouble(Exception):
+class ServiceError(Exception):
     """Something failed, and may work later."""
 
 
-class NoSuchRoom(Trouble):
+class NoSuchRoom(ServiceError):
     pass
 
 
-class Refused(Trouble):
+class Refused(ServiceError):
     """The service wants to be left alone."""
 
     def __init__(self, how: str, retry_after: str = "") -> None:
@@ -141,13 +141,13 @@ class Distrusted(Refused):
     """The service refused this one call. It may still answer others."""
 
 
-class Overrun(Trouble):
+class Overrun(ServiceError):
     """A connection was closed with messages still unread."""
 
 
-class TurnedAway(Trouble):
+class TurnedAway(ServiceError):
     """The chat server would not have the ticket."""
 
 
-class Garbage(Trouble):
+class Garbage(ServiceError):
     """A chat connection is out of step, so nothing more on it can be trusted."""

@@ -180,5 +180,7 @@ def test_export_works_while_it_runs_and_keeps_text_as_text(collector, service):
     assert rows == [("'@me", "'=1+1"), ("'@me", texts[1]), ("'@me", texts[2])]
 
     assert "never collected" in collector.run("--export", "counts", 7, expect=2).stderr
+    (collector.larbin.folder / "none.txt").write_text("# 101\n")
+    assert "none.txt" in collector.run("--export", "counts", "none.txt", expect=2).stderr
     assert "overwrite" in collector.run("--export", "counts", "-o", "crawl/rooms.db", expect=2).stderr
     assert "there is no" in collector.run("--export", "counts", "-d", "elsewhere", expect=1).stderr

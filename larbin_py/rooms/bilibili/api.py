@@ -1,4 +1,4 @@
-"""The HTTP calls, as errands that someone else paces and sends."""
+"""The HTTP calls, as generators of requests that someone else paces and sends."""
 
 import contextlib
 import logging
@@ -15,16 +15,16 @@ from larbin_py.rooms.bilibili.fields import at, json_object, name, number, text
 from larbin_py.rooms.bilibili.signing import mixed_key, signed_query
 from larbin_py.rooms.terms import (
     Admission,
+    ApiCall,
     ChatHost,
     Client,
     Details,
     Distrusted,
-    Errand,
     NoSuchRoom,
     Refused,
     Request,
+    ServiceError,
     Ticket,
-    Trouble,
 )
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Answer(NamedTuple):
 
 
 class Api:
-    """Errands share the visitor cookie and the signing key, so they must run one at a time."""
+    """Calls share the visitor cookie and the signing key, so they must run one at a time."""
 
     def __init__(
         self, settings: Callable[[], Settings], now: Callable[[], float], visitors: dict[str, dict[str, str]]
@@ -59,7 +59,7 @@ class Api:
         self.visitors = visitors  # the cookies that each main endpoint gave us, to keep between runs
         self._key, self._user, self._key_expires = "", 0, 0.0
         self._key_fetched_with = ("", "")
-        self.login_trouble = ""
+        self.login_error = ""
 
     @property
     def client(self) -> Client:
@@ -71,13 +71,13 @@ class Api:
         if self._settings().room_login:
             self._key_expires = 0
 
-    def admit(self, room: int) -> Errand[Admission]:
+    def admit(self, room: int) -> ApiCall[Admission]:
         """`room` may be a short id."""
         code, data = yield from self._live("/room/v1/Room/room_init", {"id": room})
         if code == _NO_SUCH_ROOM:
             raise NoSuchRoom("there is no such room")
         if not (real := number(at(_success(code, data), "room_id"))):
-            raise Trouble("the service gave no room id")
+            raise ServiceError("the service gave no room id")
         details = Details(real, number(at(data, "short_id")) or None, number(at(data, "uid")))
         if barred := next((why for field, why in _BARS.items() if at(data, field)), ""):
             return Admission(details, None, barred)
@@ -85,15 +85,15 @@ class Api:
         answer = yield from self._signed("/xlive/web-room/v1/index/getDanmuInfo", parameters)
         return Admission(details, self._ticket(real, _success(*answer)))
 
-    def describe(self, room: int) -> Errand[Details]:
+    def describe(self, room: int) -> ApiCall[Details]:
         answer = yield from self._live("/room/v1/Room/get_info", {"room_id": room})
         return titled(room, _success(*answer))
 
-    def name_streamer(self, room: int, streamer_id: int) -> Errand[Details]:
+    def name_streamer(self, room: int, streamer_id: int) -> ApiCall[Details]:
         answer = yield from self._live("/live_user/v1/Master/info", {"uid": streamer_id})
         return Details(room, streamer=name(at(_success(*answer), "info", "uname")) or None)
 
-    def top(self, count: int) -> Errand[list[Details]]:
+    def top(self, count: int) -> ApiCall[list[Details]]:
         """Fewer than `count` if the list ends first."""
         rooms: dict[int, Details] = {}
         page, more = 0, True
@@ -109,7 +109,7 @@ class Api:
                     rooms.setdefault(room, titled(room, item)._replace(streamer_id=user, streamer=streamer))
             more = len(rooms) > before and at(data, "has_more") != 0
         if not rooms:
-            raise Trouble("the list is empty")
+            raise ServiceError("the list is empty")
         return list(rooms.values())[:count]
 
     def _ticket(self, room: int, data: object) -> Ticket:
@@ -121,7 +121,7 @@ class Api:
             if (host := _host(at(entry, "host"))) and 0 < (port := number(at(entry, field)) or 0) < 65536
         ]
         if not token or not hosts:
-            raise Trouble(f"the service gave no token, or no chat host for {settings.room_transport}")
+            raise ServiceError(f"the service gave no token, or no chat host for {settings.room_transport}")
         visitor = self._visitor().get("buvid3", "")
         return Ticket(
             hosts,
@@ -131,11 +131,11 @@ class Api:
             greeting(room, token, self._user, visitor, settings.room_compression),
         )
 
-    def _live(self, path: str, parameters: dict[str, Any]) -> Errand[Answer]:
+    def _live(self, path: str, parameters: dict[str, Any]) -> ApiCall[Answer]:
         yield from self._introduce()
         return (yield from self._get(f"{self._settings().room_live_api}{path}?{urlencode(parameters)}"))
 
-    def _signed(self, path: str, parameters: dict[str, Any]) -> Errand[Answer]:
+    def _signed(self, path: str, parameters: dict[str, Any]) -> ApiCall[Answer]:
         yield from self._introduce()
         yield from self._fetch_key()
         # A stale key and a refusal get the same answer. Only a second try with a fresh key tells them apart.
@@ -145,7 +145,7 @@ class Api:
         yield from self._fetch_key()
         return (yield from self._sign_and_get(path, parameters))
 
-    def _sign_and_get(self, path: str, parameters: dict[str, Any]) -> Errand[Answer]:
+    def _sign_and_get(self, path: str, parameters: dict[str, Any]) -> ApiCall[Answer]:
         # The service checks this time against its own, so it must follow a clock that was put right.
         query = signed_query(parameters, self._key, time.time())
         return (yield from self._get(f"{self._settings().room_live_api}{path}?{query}"))
@@ -153,7 +153,7 @@ class Api:
     def _visitor(self) -> dict[str, str]:
         return self.visitors.get(self._settings().room_main_api, {})
 
-    def _introduce(self) -> Errand[None]:
+    def _introduce(self) -> ApiCall[None]:
         if self._visitor():
             return
         endpoint = self._settings().room_main_api
@@ -164,24 +164,24 @@ class Api:
             if _VISITOR_ID.fullmatch(value := text(at(data, field)) or "")
         }
         if "buvid3" not in cookies:
-            raise Trouble("the service gave no visitor cookie")
+            raise ServiceError("the service gave no visitor cookie")
         self.visitors = {endpoint: cookies}
 
-    def _fetch_key(self) -> Errand[None]:
+    def _fetch_key(self) -> ApiCall[None]:
         """The same call says who we are, and a visitor gets the keys along with an error."""
         endpoint, login = asking = self._settings().room_main_api, self._settings().room_login
         if self._now() < self._key_expires and asking == self._key_fetched_with:
             return
         code, data = yield from self._get(f"{endpoint}/x/web-interface/nav")
         if not (key := mixed_key(*(text(at(data, "wbi_img", url)) or "" for url in ("img_url", "sub_url")))):
-            raise Trouble(f"the service gave no signing keys (code {code})")
+            raise ServiceError(f"the service gave no signing keys (code {code})")
         self._key, self._key_expires, self._key_fetched_with = key, self._now() + _KEY_SECONDS, asking
         self._user = (at(data, "isLogin") and number(at(data, "mid"))) or 0
-        before, self.login_trouble = self.login_trouble, _LOGIN_REFUSED if login and not self._user else ""
-        if self.login_trouble and not before:
-            log.warning("%s", self.login_trouble)
+        before, self.login_error = self.login_error, _LOGIN_REFUSED if login and not self._user else ""
+        if self.login_error and not before:
+            log.warning("%s", self.login_error)
 
-    def _get(self, url: str) -> Errand[Answer]:
+    def _get(self, url: str) -> ApiCall[Answer]:
         settings = self._settings()
         cookies = self._visitor() | ({"SESSDATA": settings.room_login} if settings.room_login else {})
         headers = [(b"User-Agent", settings.agent.encode()), (b"Referer", _SITE + b"/")]
@@ -189,7 +189,7 @@ class Api:
             headers.append((b"Cookie", "; ".join(map("=".join, cookies.items())).encode()))
         answer = json_object((yield Request(url, headers)).decode(errors="replace"))
         if type(code := at(answer, "code")) is not int:
-            raise Trouble("the service's answer is not the JSON that was expected")
+            raise ServiceError("the service's answer is not the JSON that was expected")
         if code == _DISTRUSTED:
             raise Distrusted(_WHY_DISTRUSTED)
         if code == _BLOCKED:
@@ -200,7 +200,7 @@ class Api:
 def _success(code: int, data: Any) -> Any:
     # Its message is left out: it could quote the request, login and all.
     if code:
-        raise Trouble(f"the service answered with code {code}")
+        raise ServiceError(f"the service answered with code {code}")
     return data
 
 
