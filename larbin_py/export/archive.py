@@ -32,7 +32,8 @@ class Archive:
 
     def close(self) -> None:
         while self._open:
-            os.close(self._open.popitem()[1])
+            _, descriptor = self._open.popitem()
+            os.close(descriptor)
 
     def stored(self, capture: Capture, piece_size: int = _PIECE_SIZE) -> Iterator[bytes]:
         """The HTTP reply in a WARC record, or all of a plain file. No piece is empty."""

@@ -9,7 +9,7 @@ from larbin_py.web.urls import without_login
 def entry_of(ledger: Ledger, text: str) -> int | None:
     """The id of the row that stands for a URL as a user typed it."""
     try:
-        row = find_typed(ledger, text)[1]
+        _, row = find_typed(ledger, text)
     except ValueError as error:
         raise UsageError(f"{without_login(text)[:200]}: {error}") from None
     return row.entry_id if row else None

@@ -31,7 +31,7 @@ class NearDuplicates:
     def seen(self, text: str | None, digest: str) -> bool:
         """If not, it is remembered. With no text to compare, only the same bytes count."""
         db = self._db
-        if not db.execute("INSERT OR IGNORE INTO digests VALUES (?)", (digest,)).rowcount:
+        if not db.execute("INSERT OR IGNORE INTO digests (digest) VALUES (?)", (digest,)).rowcount:
             return True
         if not text or len(text) > _MAX_TEXT or not (sketch := _sketch(text)):
             return False
@@ -39,8 +39,8 @@ class NearDuplicates:
         for (other,) in db.execute(_CANDIDATES, keys).fetchall():
             if _similarity(sketch, array("q", other)) >= THRESHOLD:
                 return True
-        id = db.execute("INSERT INTO sketches VALUES (NULL, ?)", (sketch.tobytes(),)).lastrowid
-        db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", [(key, id) for key in keys])
+        id = db.execute("INSERT INTO sketches (sketch) VALUES (?)", (sketch.tobytes(),)).lastrowid
+        db.executemany("INSERT OR IGNORE INTO bands (key, id) VALUES (?, ?)", [(key, id) for key in keys])
         return False
 
 

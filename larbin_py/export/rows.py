@@ -26,7 +26,7 @@ _QUERY = f"""
         {", ".join(f"c.{name}" for name in Capture._fields)}
     FROM urls u LEFT JOIN ended e ON e.id = u.id LEFT JOIN captures c ON c.id = u.id
     WHERE u.id IN ({{}}) ORDER BY u.id"""
-_CAPTURE = -len(Capture._fields)
+_CAPTURE = -len(Capture._fields)  # where the capture's columns start; they are NULL if there is none
 
 
 class Row(NamedTuple):
@@ -73,7 +73,7 @@ class Source:
     def __init__(self, folder: CrawlFolder, db: sqlite3.Connection) -> None:
         self._db = db
         self.archive = Archive(folder, db)
-        self._last_id: int = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
+        (self._last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()
 
     @cached_property
     def ledger(self) -> "Ledger":

@@ -18,16 +18,14 @@ class Filter:
         self, hosts: Sequence[str], patterns: Sequence[str], types: Sequence[str], outcomes: Sequence[str]
     ) -> None:
         self._hosts = frozenset(hosts)
-        self.outcome_nameds = frozenset(
-            outcome_named(word) for words in outcomes for word in words.split(",")
-        )
+        self._outcomes = frozenset(outcome_named(word) for words in outcomes for word in words.split(","))
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._types = tuple(prefix.lower().removesuffix("*") for prefix in types)
         # Refused links can be many times the crawl, so unasked they are only those of crawl.jsonl.
-        self.refusals = self.outcome_nameds or TRAPS | {"badUrl"}
+        self.refusals = self._outcomes or TRAPS | {"badUrl"}
 
     def passes(self, row: Row) -> bool:
-        if self.outcome_nameds and row.outcome not in self.outcome_nameds:
+        if self._outcomes and row.outcome not in self._outcomes:
             return False
         if self._types and not (
             row.capture and media_type_of(row.capture.content_type).startswith(self._types)
@@ -60,7 +58,7 @@ def latest_rows(sources: Sequence[Source], rows_of: Callable[[Source], Iterator[
     with scratch_database("CREATE TABLE latest (url TEXT PRIMARY KEY, time, source) WITHOUT ROWID") as db:
         for number, source in enumerate(sources):
             db.executemany(
-                """INSERT INTO latest VALUES (?, ?, ?) ON CONFLICT (url) DO UPDATE
+                """INSERT INTO latest (url, time, source) VALUES (?, ?, ?) ON CONFLICT (url) DO UPDATE
                 SET time = excluded.time, source = excluded.source WHERE excluded.time > time""",
                 ((fold_escapes(row.url), _last_seen(row), number) for row in rows_of(source)),
             )
@@ -68,8 +66,9 @@ def latest_rows(sources: Sequence[Source], rows_of: Callable[[Source], Iterator[
             for row in rows_of(source):
                 url = fold_escapes(row.url)
                 if not (found := db.execute("SELECT source FROM latest WHERE url = ?", (url,)).fetchone()):
-                    db.execute("INSERT INTO latest VALUES (?, 0, ?)", (url, number))  # it has ended since
-                if not found or found[0] == number:
+                    # The URL has ended since the first pass.
+                    db.execute("INSERT INTO latest (url, time, source) VALUES (?, 0, ?)", (url, number))
+                if found in (None, (number,)):
                     yield row
 
 
