@@ -2,6 +2,9 @@
 
 format-1.tar.gz is never made again. Its crawl of http://site.test/ went through a proxy, stored a finished
 WARC file, was started again and was killed: one page was in flight, one was queued and one awaited a retry.
+
+format-1-nginx.tar.gz is never made again either. It is a crawl of nginx and a recrawl, whose WARC files hold
+bodies with their chunk framing, and revisit records with the head of a 304.
 """
 
 import json
@@ -16,11 +19,15 @@ SITE = "http://site.test"
 STORED = ["/", "/a", "/copy", "/moved", "/second-run"]
 
 
-@pytest.fixture
-def old(larbin):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
+def unpack(name, larbin):
+    with tarfile.open(Path(__file__).with_name(name)) as archive:
         archive.extractall(larbin.folder, filter="data")
     return larbin
+
+
+@pytest.fixture
+def old(larbin):
+    return unpack("format-1.tar.gz", larbin)
 
 
 def exported(larbin):
@@ -62,3 +69,20 @@ def test_it_resumes_and_recrawls(old, serve):
 
     old("recrawl", "--match", "/a$")
     assert (old.log()[-1]["change"], exported(old)["/a"]["text"].strip()) == ("unchanged", "café")
+
+
+def test_chunked_bodies_and_pages_that_a_304_confirmed_export_whole(larbin):
+    unpack("format-1-nginx.tar.gz", larbin)
+    larbin("export", "-f", "files", "-o", "out")
+    files = {file.name: file.read_text() for file in larbin.folder.glob("out/*/*")}
+    assert files.pop("index.html").startswith("<title>Home</title>")
+    assert files == {
+        "long.html": "<p>" + "many words " * 20_000 + "the end",
+        "plain.html": "<p>" + "plain words " * 120_000 + "the end",
+        "cut.html": ("<p>" + "cut words " * 300_000)[:2_060_826],
+        "cafe.html": '<meta charset="utf-8"><p>un café, deux cafés',
+        "copy.html": '<meta charset="utf-8"><p>un café, deux cafés',
+        "changing.html": "<p>the page after it has been changed",
+    }
+    cut = [url.rpartition("/")[2] for url, page in exported(larbin).items() if page.get("truncated")]
+    assert cut == ["cut.html"]
