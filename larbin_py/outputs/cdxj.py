@@ -75,7 +75,10 @@ class Indexer:
         query = "SELECT lines FROM index_lines WHERE file = ? AND lines != '' ORDER BY rowid DESC LIMIT 1"
         if not (found := self._db.execute(query, (file,)).fetchone()):
             return 0
-        fields = json.loads(found[0].rpartition("\n")[2].split(" ", 2)[2] + '"}')
+        (lines,) = found
+        *_, last_line = lines.split("\n")
+        _key, _time, unclosed_json = last_line.split(" ", 2)
+        fields = json.loads(unclosed_json + '"}')
         return int(fields["offset"]) + int(fields["length"])
 
     def finish_all(self) -> None:

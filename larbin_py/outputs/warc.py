@@ -13,7 +13,7 @@ from larbin_py.net.reply import Reply
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.result import Output, Result
 from larbin_py.outputs.warc_records import Records
-from larbin_py.outputs.warc_recovery import Position, recover_warcs
+from larbin_py.outputs.warc_recovery import Position, mark_file, recover_warcs
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder, overwrite, sync
 from larbin_py.state.journal import Journal
@@ -43,7 +43,7 @@ class WarcOutput(Output):
         self._large: dict[Result, tuple[Body, str]] = {}
         self._sealed: dict[str, int] = {}  # the sizes of files that await their final names
         self._committed = self._position
-        self._mark_file = self._position.mark_file(folder)
+        self._mark_file = mark_file(folder, self._series)
         self._marked = self._mark_unsynced = False
         recover_warcs(folder, notes, journal, indexer)
 
@@ -149,7 +149,7 @@ class WarcOutput(Output):
         self._notes.set("warc", self._position)
 
     def committed(self) -> None:
-        """Before anything else tells of the commit."""
+        """Mark the commit beside the files. This comes before anything else that tells of it."""
         self._sealed = {}
         if self._committed != self._position:
             self._committed = self._position

@@ -9,6 +9,7 @@ import contextlib
 import fcntl
 import logging
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,12 +17,13 @@ from typing import NamedTuple
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.warc_members import DamagedMember, members
 from larbin_py.state.database import Notes
-from larbin_py.state.folder import CrawlFolder
+from larbin_py.state.folder import CrawlFolder, overwrite, sync
 from larbin_py.state.journal import Journal
 
 log = logging.getLogger(__name__)
 #: The note that lists files whose pages must be fetched again.
 LOST_FILES = "lost_files"
+_LOG_TAIL_SIZE = 1_000_000
 
 
 class Position(NamedTuple):
@@ -40,9 +42,10 @@ class Position(NamedTuple):
         """It has one width, so a later mark sorts after an earlier one, and covers it when written."""
         return b"%012d %020d\n" % (self.serial, self.size)
 
-    def mark_file(self, folder: CrawlFolder) -> Path:
-        """Not in state/, since all of that may be put back from a copy."""
-        return folder.warcs / f".{self.series}.committed"
+
+def mark_file(folder: CrawlFolder, series: str) -> Path:
+    """Not in state/, since all of that may be put back from a copy."""
+    return folder.warcs / f".{series}.committed"
 
 
 def recover_warcs(folder: CrawlFolder, notes: Notes, journal: Journal, indexer: Indexer) -> None:
@@ -56,16 +59,20 @@ def recover_warcs(folder: CrawlFolder, notes: Notes, journal: Journal, indexer: 
         indexer.forget(committed.name)
         trusted = False
     else:
+        mark = mark_file(folder, committed.series)
+        if not mark.exists() and not journal.met_rotation and _log_ends_within(folder, committed):
+            overwrite(mark, committed.mark)  # Earlier releases left no mark.
         trusted = cut_back(folder, notes)
     for file in _left_open(folder):
         name = file.name.removesuffix(".open")
         if (trusted and name == committed.name) or _keep_whole_records(file, indexer.noted_up_to(name)):
             journal.move(file, folder.warcs, name)
             indexer.expect(name)
-        _series_of(name).mark_file(folder).unlink(missing_ok=True)
-    committed.mark_file(folder).unlink(missing_ok=True)
-    # A database that is old or new has never heard of the files that were begun after its last run was.
-    began = committed.series.rpartition("-")[0]
+        series, _, _ = name.rpartition("-")
+        mark_file(folder, series).unlink(missing_ok=True)
+    mark_file(folder, committed.series).unlink(missing_ok=True)
+    # An old or new database does not know the files of later runs. Their names start with the time.
+    began, _, _ = committed.series.rpartition("-")
     for file in folder.warcs.glob("larbin-*.warc.gz"):
         if file.name > began and not indexer.has_index(file.name):
             indexer.expect(file.name)
@@ -77,7 +84,7 @@ def cut_back(folder: CrawlFolder, notes: Notes) -> bool:
     """Drop what was written after the last commit. Returns False if there may have been a later one."""
     committed = _committed(notes)
     try:
-        mark = committed.mark_file(folder).read_bytes()
+        mark = mark_file(folder, committed.series).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return False
     if len(mark) != len(committed.mark) or mark > committed.mark:
@@ -88,6 +95,8 @@ def cut_back(folder: CrawlFolder, notes: Notes) -> bool:
             file.unlink()
         elif name == committed.name and file.stat().st_size > committed.size:
             os.truncate(file, committed.size)
+            sync(file)
+    sync(folder.warcs)  # The cuts must outlast the mark, which is about to be removed.
     return True
 
 
@@ -95,8 +104,16 @@ def _committed(notes: Notes) -> Position:
     return Position(*notes.get("warc") or ("", 0, 0))
 
 
-def _series_of(name: str) -> Position:
-    return Position(name.rpartition("-")[0], 0, 0)
+def _log_ends_within(folder: CrawlFolder, committed: Position) -> bool:
+    """Whether files of the series are open, and the last record that crawl.jsonl names is a committed one."""
+    if not any(folder.warcs.glob(f"{committed.series}-*.open")) or not folder.log.is_file():
+        return False
+    with folder.log.open("rb") as stream:
+        stream.seek(max(0, folder.log.stat().st_size - _LOG_TAIL_SIZE))
+        tail = stream.read().decode(errors="replace")
+    places = re.findall(rf'"file":"warc/{committed.series}-(\d+)\.warc\.gz","offset":(\d+)', tail)
+    logged = [Position(committed.series, int(serial), int(offset)) for serial, offset in places]
+    return bool(logged) and max(logged) < committed
 
 
 def _is_lost(folder: CrawlFolder, committed: Position, indexer: Indexer) -> bool:

@@ -2,16 +2,21 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 
-def end_of(path: Path) -> tuple[int, bytes]:
-    """The offset for new lines, and what must come before them if the last line has no end."""
+class End(NamedTuple):
+    offset: int
+    line_end: bytes  # what must come before new lines, if the last line has no end
+
+
+def end_of(path: Path) -> End:
     try:
         with path.open("rb") as stream:
             size = stream.seek(0, os.SEEK_END)
-            return size, b"\n" if size and os.pread(stream.fileno(), 1, size - 1) != b"\n" else b""
+            return End(size, b"\n" if size and os.pread(stream.fileno(), 1, size - 1) != b"\n" else b"")
     except OSError:  # if it is more than a missing file, `append` will meet it too
-        return 0, b""
+        return End(0, b"")
 
 
 def append(path: Path, offset: int, data: bytes, *, written_before: bool) -> None:

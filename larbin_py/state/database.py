@@ -70,20 +70,25 @@ def reading(folder: CrawlFolder) -> Iterator[sqlite3.Connection]:
         yield db
 
 
+def as_messages(folder: CrawlFolder) -> contextlib.AbstractContextManager[None]:
+    return errors_as_messages(folder.database, _ADVICE)
+
+
 @contextlib.contextmanager
-def as_messages(folder: CrawlFolder) -> Iterator[None]:
+def errors_as_messages(file: Path, advice: str) -> Iterator[None]:
+    """`advice` says what to do if the file is damaged."""
     try:
         yield
     except sqlite3.DatabaseError as error:
         if is_damage(error):
-            raise LarbinError(f"{folder.database} is damaged ({error}). {_ADVICE}") from None
+            raise LarbinError(f"{file} is damaged ({error}). {advice}") from None
         if isinstance(error, sqlite3.OperationalError):
-            raise LarbinError(f"{folder.database}: {error}") from None
+            raise LarbinError(f"{file}: {error}") from None
         raise
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
-    """Its subclasses are for a failing disk and for our own mistakes, but for a table that has gone."""
+    """The subclasses of DatabaseError mean a failing disk or our own mistake, unless a table is gone."""
     return type(error) is sqlite3.DatabaseError or str(error).startswith("no such table")
 
 
@@ -104,4 +109,4 @@ class Notes:
         """Writes nothing if nothing changed, so that an idle crawl leaves the disk alone."""
         if (text := json.dumps(value)) != self._texts.get(name):
             self._texts[name] = text
-            self._db.execute("REPLACE INTO notes VALUES (?, ?)", (name, text))
+            self._db.execute("REPLACE INTO notes (name, value) VALUES (?, ?)", (name, text))

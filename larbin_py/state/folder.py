@@ -88,7 +88,9 @@ class CrawlFolder:
             draft.replace(self._version_file)
             sync(self.state)
             sync(self.path)
-        self.spool.mkdir(exist_ok=True)
+        if not self.spool.is_dir():
+            self.spool.mkdir()
+            sync(self.state)
 
     def unplaced_name(self, name: str) -> str:
         """What a file is called in `unplaced`, given its path from the crawl folder."""

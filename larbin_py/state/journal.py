@@ -39,9 +39,11 @@ class Journal:
     def __init__(self, db: sqlite3.Connection, folder: CrawlFolder) -> None:
         self._db, self._folder = db, folder
         self.unplaced = 0  # rows that could not be carried out
+        self.met_rotation = False  # whether a file was shorter than when its lines were committed
         self._appends: dict[str, list[str]] = {}
         self._moves: list[_Move] = []
         self._unsynced: set[str] = set()
+        self._moved_by_earlier_run = False  # which may have been killed before it synced the new name
         self._owed = True  # whether the database may hold rows
 
     def lines_for(self, name: str) -> list[str]:
@@ -89,13 +91,15 @@ class Journal:
         rows = self._db.execute("SELECT source, root, name, replace FROM owed_moves").fetchall()
         for source, root, name, replace in rows:
             if not os.path.exists(file := self._absolute(source)):
+                self._moved_by_earlier_run = True
                 continue
             try:
                 place(file, self._absolute(root), os.fsdecode(name), replace=replace, folders=folders)
             except (OSError, ValueError) as error:
                 aside = self._set_aside(root + b"/" + name, error)
                 place(file, aside.parent, aside.name, replace=False, folders=folders)
-        self._unsynced.update(folders)
+        # The top folder of a layout may be new too.
+        self._unsynced.update(folders, map(os.path.dirname, folders))
 
     def _carry_out_appends(self) -> None:
         if not (rows := self._db.execute("SELECT path, offset, data FROM owed_appends").fetchall()):
@@ -106,11 +110,13 @@ class Journal:
         written_before = receipt_file.exists() and receipt_file.read_bytes() == receipt
         for name, offset, data in rows:
             path = Path(self._absolute(name))
+            self.met_rotation |= end_of(path).offset < offset
             try:
                 append(path, offset, data, written_before=written_before)
             except OSError as error:
                 path = self._set_aside(name, error)
-                append(path, end_of(path)[0] + 1, data, written_before=written_before)
+                # No offset in that file was committed, so one past its end is given.
+                append(path, end_of(path).offset + 1, data, written_before=written_before)
             self._unsynced |= {str(path)} if offset else {str(path), str(path.parent)}
         overwrite(receipt_file, receipt)
 
@@ -125,13 +131,14 @@ class Journal:
         return path
 
     def _sync(self) -> None:
-        if len(self._unsynced) > SYNC_EACH_UP_TO:
+        if len(self._unsynced) > SYNC_EACH_UP_TO or self._moved_by_earlier_run:
             _sync_file_system(self._folder.path)
         else:
-            for path in map(Path, self._unsynced):
+            for path in map(Path, sorted(self._unsynced)):  # a new folder's name before what it holds
                 if path.exists():  # or the operator has taken it away
                     sync(path)
         self._unsynced.clear()
+        self._moved_by_earlier_run = False
 
     def _relative(self, path: Path) -> bytes:
         """Relative, so that a crawl folder can be moved, even after a crash."""

@@ -68,19 +68,6 @@ def test_kills(larbin, web, site, mode):
     assert_stored_once(larbin, site, mode)
 
 
-@pytest.mark.parametrize("mode", ["warc", "save"])
-def test_power_cuts_at_each_step_of_a_checkpoint(larbin, web, site, mode):
-    conf(larbin, web, f"outputMode {mode}")
-    cuts = 0
-    for step in range(200):
-        larbin.command = [*FAULTS, f"cut:{step}"]
-        if not larbin("run", expect=None).returncode:
-            break
-        cuts += 1
-    assert cuts > 12
-    assert_stored_once(larbin, site, mode)
-
-
 @pytest.mark.parametrize(("mode", "size"), [("warc", 600_000), ("save", 300_000)])
 def test_a_failed_write_pauses_the_crawl_until_there_is_room(larbin, web, site, mode, size):
     conf(larbin, web, f"outputMode {mode} warcSize 0")

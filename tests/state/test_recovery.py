@@ -128,6 +128,7 @@ def ruin_database(state, copy):
 def crawl_with_an_old_copy(site, copy, *conf):
     """Copy state/ at page 10, and kill the crawl at page 40."""
     site.start(*conf)
+    site.crawl_to(5)
     site.crawl_to(10)
     state = site.larbin.folder / "state"
     shutil.copytree(state, copy, ignore=shutil.ignore_patterns("crawl.db*", "*.sock"))
@@ -162,6 +163,40 @@ def test_a_database_that_is_old_ruined_or_gone_costs_no_record(
     assert_each_line_has_its_record(larbin)
     assert_finished_and_indexed(larbin)
     site.assert_exports_whole()
+
+
+def remove_marks(larbin):
+    """Earlier releases wrote none."""
+    (mark,) = larbin.folder.glob("warc/.*.committed")
+    mark.unlink()
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+def test_an_old_database_costs_no_record_of_an_earlier_release(larbin, site, tmp_path, rotated):
+    restore_state(crawl_with_an_old_copy(site, tmp_path / "copy"), tmp_path / "copy")
+    remove_marks(larbin)
+    if rotated:  # The copy owes its last line, which then makes the new log look as old as the copy.
+        *before, owed = (larbin.folder / "crawl.jsonl").read_bytes().splitlines(keepends=True)[:10]
+        with contextlib.closing(sqlite3.connect(larbin.folder / "state/crawl.db")) as db, db:
+            row = b"crawl.jsonl", len(b"".join(before)), owed
+            db.execute("INSERT INTO owed_appends (path, offset, data) VALUES (?, ?, ?)", row)
+        (larbin.folder / "state/appended").unlink()
+        (larbin.folder / "crawl.jsonl").unlink()
+    site.finish()
+    assert len(larbin.records()) == 30 + PAGES
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_whole_records_past_the_last_commit_are_cut_off(larbin, site, marked):
+    site.start()
+    site.crawl_to(10)
+    site.kill()
+    if not marked:
+        remove_marks(larbin)
+    with next(larbin.folder.glob("warc/*.open")).open("r+b") as file:
+        file.write(file.read()[larbin.log()[-1]["offset"] :])
+    site.finish()
+    assert [record.url for record in larbin.records()] == site.urls
 
 
 def test_an_old_database_overwrites_no_numbered_file(larbin, site, tmp_path):
@@ -302,6 +337,16 @@ def test_files_that_cannot_be_written_in_place_are_kept_and_named(larbin, web):
     assert "precious" in larbin("export").stdout
     assert sum('"outcome":"success"' in file.read_text() for file in larbin.folder.glob("unplaced/*")) == 1
     larbin("run")
+
+
+def test_sqlite_gets_its_options_by_keyword_as_python_3_15_demands(larbin, web):
+    web.default = page(text="stored")
+    strict = (
+        "import sqlite3; c = sqlite3.connect; sqlite3.connect = lambda name, **options: c(name, **options)"
+    )
+    larbin.command = [sys.executable, "-c", f"{strict}; import larbin_py.__main__"]
+    larbin.crawl_all(f"startUrl {web.url()}")
+    assert "stored" in larbin("export").stdout
 
 
 @pytest.mark.parametrize("command", ["run", "export"])
