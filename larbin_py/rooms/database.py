@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from larbin_py.errors import LarbinError
-from larbin_py.state.database import open_read_only
+from larbin_py.state.database import errors_as_messages, open_read_only
 
 FILE_NAME = "rooms.db"
 FORMAT_VERSION = 2
+IF_DAMAGED = "Put a copy in its place, or move it away to start a new one."
 _APPLICATION_ID = int.from_bytes(b"Lrms")
 _LOCK_SECONDS = 5
 
@@ -25,7 +26,7 @@ _MIGRATIONS = {
 
 def open_for_writing(file: Path) -> sqlite3.Connection:
     """The caller holds the folder's lock."""
-    with as_messages(file), contextlib.ExitStack() as undo:
+    with errors_as_messages(file, IF_DAMAGED), contextlib.ExitStack() as undo:
         db = undo.enter_context(contextlib.closing(sqlite3.connect(file, timeout=_LOCK_SECONDS)))
         if db.execute("SELECT 1 FROM sqlite_master").fetchone():
             script = "".join(_MIGRATIONS[old] for old in range(format_version(db, file), FORMAT_VERSION))
@@ -48,7 +49,7 @@ def reading(file: Path) -> Iterator[sqlite3.Connection]:
     """Changes nothing, so the file may be of any version up to ours."""
     if not file.is_file():
         raise LarbinError(f"there is no {file}; name the crawl folder with -d")
-    with as_messages(file), contextlib.closing(open_read_only(file)) as db:
+    with errors_as_messages(file, IF_DAMAGED), contextlib.closing(open_read_only(file)) as db:
         format_version(db, file)
         yield db
 
@@ -69,11 +70,3 @@ def format_version(db: sqlite3.Connection, file: Path) -> int:
             "Use a newer release. The file was left untouched."
         )
     return version
-
-
-@contextlib.contextmanager
-def as_messages(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        raise LarbinError(f"{file}: {error}") from None

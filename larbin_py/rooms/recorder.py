@@ -12,8 +12,9 @@ from pathlib import Path
 from larbin_py.errors import LarbinError
 from larbin_py.net.poller import SLICE_SECONDS, Poller
 from larbin_py.rooms import unsaved, writes
-from larbin_py.rooms.database import as_messages, open_for_writing
+from larbin_py.rooms.database import IF_DAMAGED, open_for_writing
 from larbin_py.rooms.terms import Joined, Left, Record
+from larbin_py.state.database import errors_as_messages
 from larbin_py.text import compact_timestamp, count_of
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class Recorder:
     def __init__(self, poller: Poller, file: Path) -> None:
         self._poller, self.file = poller, file
         self._db = open_for_writing(file)
-        with as_messages(file):
+        with errors_as_messages(file, IF_DAMAGED):
             unsaved.take_up(file, self._db)
             writes.open_crash_gaps(self._db)
         self._db.execute("PRAGMA busy_timeout = 0")

@@ -42,10 +42,10 @@ def take_up(database: Path, db: sqlite3.Connection) -> None:
         if kept["version"] != FORMAT_VERSION:
             raise LarbinError(f"{file} has format version {kept['version']}; use the release that wrote it")
         records, until = [_KINDS[kind](**fields) for kind, fields in kept["records"]], kept["until"]
-    except (ValueError, LookupError, TypeError) as error:
+        # The times are equal if a run stored these records and was killed before it removed the file.
+        if scalar(db, "SELECT stored_until FROM progress") != until:
+            writes.store(db, records, until)
+    except (ValueError, LookupError, TypeError, sqlite3.IntegrityError, sqlite3.ProgrammingError) as error:
         raise LarbinError(f"{file} is damaged ({error}); move it away to go on without its rows") from None
-    # The times are equal if a run stored these records and was killed before it removed the file.
-    if scalar(db, "SELECT stored_until FROM progress") != until:
-        writes.store(db, records, until)
     file.unlink()
     sync(file.parent)

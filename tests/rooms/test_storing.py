@@ -110,6 +110,25 @@ def test_a_full_disk_is_lived_through_or_its_loss_is_reported(collector, service
     assert not kept.exists()
 
 
+@pytest.mark.parametrize(
+    "content",
+    ['{"version": 2, "until"', '{"version": 2, "until": null, "records": []}', '{"version": 3}'],
+)
+def test_a_damaged_or_newer_backlog_is_named_and_kept(collector, content):
+    collector.file.parent.mkdir()
+    (kept := collector.file.with_name("rooms.unsaved.json")).write_text(content)
+    assert kept.name in collector.run(101, expect=1).stderr
+    assert kept.read_text() == content
+
+
+def test_scratch_keeps_what_was_collected(collector, service):
+    collector.join(101)
+    service.say(101, comment("kept"))
+    collector.stop()
+    collector.run(404, "--scratch", expect=1)
+    assert collector.texts(101) == ["kept"]
+
+
 def test_a_file_that_is_deleted_while_in_use_is_rescued(collector, service):
     collector.join(101)
     service.say(101, comment("precious"))
