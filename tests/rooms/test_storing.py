@@ -25,7 +25,7 @@ def holding(file, statement):
 def test_after_a_kill_the_gap_starts_where_the_stored_data_ends(collector, service):
     collector.join(101)
     service.say(101, comment("before"))
-    collector.texts(101, 1)
+    collector.rows("SELECT id FROM comments, progress WHERE stored_until >= time", 1)
     collector.process.kill()
     collector.process.wait()
     killed = time.time()
