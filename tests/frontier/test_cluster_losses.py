@@ -65,15 +65,18 @@ def stored(larbin, names="ab"):
 
 
 def crawl_two_levels(larbin, chains):
-    """The seeds, two levels of pages and the links to the third all reach the server."""
+    """Ends paused, with two levels stored, so that the third is only in the server's queue."""
     larbin("feed", "-d", "a", *chains.seeds)
-    chains.open_up_to(1)
-    chains.wait_until_asked_for(2)
+    chains.open_up_to(0)
+    chains.wait_until_asked_for(1)
+    larbin("pause", "-d", "a")
+    wait_for(lambda: larbin.status("b")["state"] == "paused")
+    chains.open_up_to(LEVELS)
     wait_for(lambda: len(stored(larbin)) == 2 * HOSTS and larbin.status("a")["queued"] == HOSTS)
 
 
 def finish(larbin, chains):
-    chains.open_up_to(LEVELS)
+    wait_for(lambda: larbin("resume", "-d", "a", expect=None).returncode == 0, "the server to be back")
     wait_for(lambda: stored(larbin) == set(chains.urls), "every page")
     wait_for(lambda: larbin.status("a")["queued"] == 0, "the queue to empty")
 
@@ -119,8 +122,8 @@ def test_a_power_cut_that_takes_the_nodes_too(larbin, chains, start_redis):
     server.close()
     cut_back()
     server.start()
-    chains.open_up_to(LEVELS)
-    nodes = [larbin.spawn("run", "-d", name, "-s", "exitAtEnd") for name in "ab"]
+    nodes = [larbin.until_up(larbin.spawn("run", "-d", name, "-s", "exitAtEnd"), name) for name in "ab"]
+    larbin("resume", "-d", "a")
     assert [node.wait(60) for node in nodes] == [0, 0]
     exported = larbin("export", "-da", "-db").stdout.splitlines()
     assert {json.loads(line)["url"] for line in exported} == set(chains.urls)

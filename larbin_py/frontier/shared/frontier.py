@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 
 from larbin_py.conf.settings import Settings
 from larbin_py.errors import LarbinError, UsageError
-from larbin_py.frontier.entry import PAGE, SUPERSEDED, Candidate, Entry
+from larbin_py.frontier.entry import BARE_NAME, PAGE, SUPERSEDED, Candidate, Entry
 from larbin_py.frontier.frontier import Permit
 from larbin_py.frontier.ledger import Ledger, keys_of
 from larbin_py.frontier.seen import Fingerprints, SeenSet, fingerprints
@@ -156,9 +156,8 @@ class SharedFrontier:
         return part, len(offers) - 1
 
     def _post_entry(self, fingerprint: str, entry: Entry, url: str, via: str | None, progress: Json) -> None:
-        shared = SharedEntry(
-            url, via or "", entry.hops, entry.max_hops, entry.priority, entry.kind, entry.tag
-        )
+        kind = BARE_NAME if entry.bare and url == entry.url else entry.kind
+        shared = SharedEntry(url, via or "", entry.hops, entry.max_hops, entry.priority, kind, entry.tag)
         self._post(fingerprint, shared._replace(progress=json.dumps(progress)))
 
     def offer_again(self, entries: Sequence[Entry]) -> None:
@@ -180,6 +179,7 @@ class SharedFrontier:
             "chain": [*entry.chain, entry.target],
             "cookies": entry.cookies,
             "cookies_changed": entry.cookies_changed,
+            "not_before": entry.not_before,
         }
         self._post_entry(fingerprint, entry, target, entry.target, progress)
         return False
