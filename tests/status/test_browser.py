@@ -101,6 +101,19 @@ def test_hosts_are_searched_sorted_paged_and_dropped(larbin, start, web, tab):
     assert "h077.localhost" in (larbin.folder / "blocklist.txt").read_text()
 
 
+def test_the_page_says_how_a_list_was_read(start, tab):
+    site = start()
+    site.post("/api/pause")
+    tab.goto(f"{site.url}#token={site.token}")
+    button(tab, "Add URLs").click()
+    tab.get_by_label("URLs or host names").fill("Sites to crawl\nhttp://a.test/\nhttp://b.test/\n")
+    button(tab, "Add").click()
+    expect(tab.get_by_role("dialog")).to_contain_text("skipped as a title: line 1")
+    button(tab, "Close").click()
+    tab.get_by_role("link", name="Inputs").click()
+    expect(tab.locator("ul.inputs")).to_contain_text("skipped as a title: line 1")
+
+
 def test_off_loopback_the_page_asks_for_the_token_and_remembers_it(start, tab):
     site = start("listenAddress 0.0.0.0")
     tab.goto(site.url)
@@ -187,7 +200,7 @@ def test_larbins_paths_lead_to_their_views_in_either_theme(start, tab):
 
 def test_rooms_take_the_place_of_the_crawl_views(start, scripted, tab):
     def room(id):
-        latest = [{"time": 1.8e9 + at, "user": "观众", "text": f"{HOSTILE} {at}"} for at in range(3)]
+        latest = [{"time": 1.8e9, "user": "观众", "text": f"{HOSTILE} {at}"} for at in range(3)]
         numbers = {"comments": id, "comments_per_min": id / 10, "viewers": id % 7 or None, "reconnects": 0}
         return (
             {"id": id, "title": f"Room {id}", "streamer": "主播", "state": "connected", "detail": ""}

@@ -105,10 +105,14 @@ export function rejectedLines({ examples, rejected }) {
   return [table(columns, examples), rejected > examples.length && h("p.note", `And ${count(rejected - examples.length)} more.`)];
 }
 
+/** How a list was read, where another reading was possible. */
+export const readingNotes = ({ notes }) => notes.map((text) => h("p.note", text));
+
 function feedReport(name, report) {
   return h(".report",
     h("h3", name),
     tiles(tile("Accepted", count(report.accepted)), tile("Already known", count(report.known)), tile("Rejected", count(report.rejected))),
+    readingNotes(report),
     report.rejected > 0 && rejectedLines(report));
 }
 
@@ -142,7 +146,7 @@ export function addUrls(figures, text = "") {
     return h("form", { onsubmit },
       h("label", "URLs or host names, one on each line",
         h("textarea", { name: "urls", rows: 5, spellcheck: "false", autofocus: true, placeholder: "https://example.org/", value: text })),
-      h("label", "Or files: plain lists, CSV, TSV, JSON Lines or sitemaps, each also gzipped",
+      h("label", "Or files: lists, tables, JSON, workbooks, bookmarks or sitemaps, each also compressed",
         h("input", { name: "files", type: "file", multiple: true })),
       h("p.problem", { role: "alert" }, problem),
       h("div", { role: "status" }, reports),

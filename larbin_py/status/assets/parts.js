@@ -8,7 +8,7 @@ import { adjust, link } from "./route.js";
 const TONES = {
   good: ["running", "fetching", "fetched", "connected", "read"],
   info: ["ready", "resolving", "queued", "connecting", "reading", "finished", "watching"],
-  warn: ["paused", "stopping", "refused", "retrying", "locked"],
+  warn: ["paused", "stopping", "refused", "retrying", "locked", "leaving"],
   bad: ["failing", "failed", "blocked", "gone", "missing", "error", "disconnected"],
 };
 let outcomes = null;

@@ -1,4 +1,4 @@
-import { rejectedLines } from "./dialogs.js";
+import { readingNotes, rejectedLines } from "./dialogs.js";
 import { h } from "./dom.js";
 import { count, countOf, size } from "./format.js";
 import { badge, bar, card, empty, note, sentence } from "./parts.js";
@@ -11,6 +11,7 @@ function input(source) {
     h(".card-head", h("h3", source.name), source.size > 0 && note(`${size(source.position)} of ${size(source.size)}`), badge(state)),
     bar(share),
     h("p.tally", tally(source.accepted, "accepted"), tally(source.known, "already known"), tally(source.rejected, "rejected")),
+    readingNotes(source),
     source.error && h("p.problem", sentence(source.error)),
     source.rejected > 0 && h("details", h("summary", "Rejected lines"), rejectedLines(source)));
 }
