@@ -174,7 +174,8 @@ def _candidates(body: list[_Graded], headings: list[str], wanted: Wanted) -> lis
                 is_urls=counts[Grade.URL] > counts[Grade.BARE],
             )
         )
-    holding = [column for column in columns if column.values]
+    # A column named "url" that is empty so far must not give way to one of images, say.
+    holding = [column for column in columns if column.values or (column.rank == 0 and not column.filled)]
     qualified = (
         [column for column in holding if 2 * column.values >= column.filled or column.rank == 0]
         or holding

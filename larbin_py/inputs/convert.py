@@ -18,7 +18,7 @@ from larbin_py.inputs.rows import MAX_COLUMNS, cell_of, flattened
 Output = Iterator[tuple[int, list[Any]] | dict[str, str]]
 
 _EXTRAS = {"workbook": "workbooks", "Parquet file": "parquet"}
-_JSON_SPACE = re.compile(r"[\s,]*")
+_JSON_SPACE = re.compile(r"(?:[\s,]|```\w*|// .*)*+")  # with Markdown's fences, and comments
 
 
 def _workbook(file: BinaryIO) -> Output:

@@ -22,7 +22,8 @@ from larbin_py.inputs.rows import (
 from larbin_py.inputs.wanted import FILE_ENDING, Wanted
 from larbin_py.web.textstream import MAX_LINE_LENGTH
 
-is_blank = re.compile(r'(?:[\s,;|]|"")*+').fullmatch
+# Empty cells, the rules and fences of Markdown, and a comment as programs write it above JSON.
+is_blank = re.compile(r'(?:[\s,;|:-]|"")*+|```\w*+\s*+|// .*').fullmatch
 
 _MAX_ROW_LINES = 50
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t])"?[,;| \t]*', re.IGNORECASE)
@@ -164,7 +165,8 @@ def _is_table(reading: Reading, delimiter: str, listed: set[int], wanted: Wanted
         return False, ""
     if delimiter == " ":
         # A sentence that mentions a host is no row.
-        if len(split) < 2 or not wanted.is_url:
+        is_prose = any(len(row.cells) > 2 and "://" not in row.text for row in split)
+        if len(split) < 2 or is_prose or not wanted.is_url:
             return False, ""
     elif delimiter == "\t" or has_header:
         return True, ""

@@ -12,8 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from larbin_py.inputs.columns import SAMPLE_ROWS, find_reading
+from larbin_py.inputs.delimiters import is_blank
 from larbin_py.inputs.fields import rejection, shown
-from larbin_py.inputs.rows import Layout, Row, seeds_among
+from larbin_py.inputs.rows import Layout, Row, is_total, seeds_among
 from larbin_py.inputs.seed import Batch, Rejected, Seed
 from larbin_py.inputs.wanted import Wanted
 from larbin_py.web.textstream import SLICE, StreamError
@@ -153,7 +154,7 @@ class _Table:
         self._is_ambiguous = False
 
     def add(self, batch: Batch, row: Row) -> None:
-        if self._is_ambiguous or not row.text.strip():
+        if self._is_ambiguous or is_blank(row.text):
             return
         if self._layout:
             self._read(batch, self._layout, row)
@@ -182,6 +183,9 @@ class _Table:
                 self._read(batch, reading.layout, row)
 
     def _read(self, batch: Batch, layout: Layout, row: Row) -> None:
+        if is_total(row.cells, self._wanted):
+            batch.notes.append(f"{self.place}skipped row {row.line} as a row of totals")
+            return
         try:
             batch.seeds += self._seeds(layout, row)
         except ValueError as error:

@@ -51,6 +51,7 @@ class Feeder:
         self._folder: WatchedFolder | None = None
         self._watched: dict[str, str] = {}  # the path of each file in the folder, by its name as a source
         self._waiting: OrderedDict[str, None] = OrderedDict()  # those that may have changed
+        self._gone: set[str] = set()
         self._unfinished: set[str] = set()  # those whose end may still be being written
         self._changed: set[str] = set()
         # Read but not committed. After a failed write these come again, as no source can be rewound.
@@ -83,11 +84,10 @@ class Feeder:
         if self._folder is None or self._folder.path != folder:
             self._folder = WatchedFolder(folder)
         changed, gone = self._folder.look()
-        for name in map(_file_name, gone):
-            self._waiting.pop(name, None)
-            self._unfinished.discard(name)
-            if name not in self._turns and name not in self._changed:
-                self._drop(name)
+        self._gone = self._gone.union(map(_file_name, gone)).difference(map(_file_name, changed))
+        for name in self._gone.difference(self._turns, self._changed):  # the others have yet to be saved
+            self._gone.remove(name)
+            self._drop(name)
         for path in changed:
             self._watched[name := _file_name(path)] = path
             self._waiting[name] = None

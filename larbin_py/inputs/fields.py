@@ -1,6 +1,7 @@
 """The values that a line of input may hold: URL or host name, priority, depth and tag."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
 
@@ -40,8 +41,12 @@ _SECOND_URL = re.compile(r"\s\W?https?://", re.IGNORECASE)
 _UNREADABLE = re.compile("[\ufffd\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x1f\x7f]")
 _UNFIT_TO_SHOW = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
-# Spreadsheets write 5 as 5.0 or 5E+00. In 1.200 or 1,000 the mark may mean either of two things.
+# Spreadsheets write 5 as 5.0 or 5E+00.
 _NUMBER = re.compile(r"[+-]?[0-9]{1,18}(?:[.,]0{1,2}|(?:\.[0-9]+)?[eE][+-]?[0-9]{1,2})?")
+# The number must be whole, so 1.200 can only be 1200. But 1.000 may be 1 or 1000, and is refused.
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?![.,]000\Z)([., '])[0-9]{3}(?:\1[0-9]{3})*")
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as in accounts
+_NO_NUMBER = re.compile(r"-|n/?a|nan|null|none|#n/a|#[a-z/0]{3,6}[!?]", re.IGNORECASE)
 _SPACE = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 
 
@@ -136,8 +141,15 @@ def with_options(seed: Seed, priority: object, depth: object, tag: object) -> Se
 def _number(name: str, value: object, lowest: int) -> int | None:
     if value is None or not (text := str(value).strip(_SPACE)):
         return None
-    if _NUMBER.fullmatch(text):
-        number = float(text.replace(",", "."))
+    if _NO_NUMBER.fullmatch(text):
+        return None
+    digits = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    if negative := _NEGATIVE.fullmatch(digits):
+        digits = "-" + (negative[1] or negative[2])
+    if grouped := _GROUPED.fullmatch(digits):
+        digits = digits.replace(grouped[1], "")
+    if _NUMBER.fullmatch(digits):
+        number = float(digits.replace(",", "."))
         if number.is_integer() and lowest <= number <= MAX_NUMBER:
             return int(number)
     raise ValueError(f"{name} must be a whole number from {lowest} to {MAX_NUMBER}, not {shown(text)[:40]}")

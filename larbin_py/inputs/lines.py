@@ -9,7 +9,7 @@ from itertools import accumulate
 from larbin_py.inputs.columns import SAMPLE_ROWS
 from larbin_py.inputs.delimiters import RowGoesOn, cells_at, is_blank, read_sample
 from larbin_py.inputs.fields import is_normal_host, is_normal_url, rejection, shown
-from larbin_py.inputs.rows import Layout, json_record, json_seed, lone_seeds, seeds_among
+from larbin_py.inputs.rows import Layout, is_total, json_record, json_seed, lone_seeds, seeds_among
 from larbin_py.inputs.seed import Batch, Seed
 from larbin_py.inputs.wanted import Wanted
 from larbin_py.web.textstream import MAX_LINE_LENGTH, LineSplitter, StreamError
@@ -154,7 +154,10 @@ class LineReader:
                 batch.seeds.append(json_seed(json_record(line), layout.key, self._wanted))
             elif layout.delimiter:
                 cells, count = cells_at(lines, index, layout.delimiter, final)
-                batch.seeds += self._from_cells(layout, cells, line)
+                if is_total(cells, self._wanted):
+                    batch.notes.append(f"skipped line {self._state.line} as a row of totals")
+                else:
+                    batch.seeds += self._from_cells(layout, cells, line)
             else:
                 batch.seeds += lone_seeds(line, self._wanted)
         except ValueError as error:

@@ -21,6 +21,7 @@ Bookmark = dict[str, Any]  # fit for JSON
 
 _MAX_ZIP_DEPTH = 2  # a workbook in a ZIP
 _BOOKMARKS = "<!doctype netscape-bookmark"
+_ABOVE_JSON = re.compile(r"\A(?:(?:```\w*+|// .*+)?\n)*+")
 # Not "[2001:db8::1]", nor "[a title](url)".
 _JSON_ARRAY = re.compile(r'\[\s*+(?:["{\[\]]|[0-9]++\s*+(?:,|\](?![(\s]*\S)|\Z)|\Z)')
 
@@ -157,7 +158,7 @@ class UrlReader:
     def _has_enough(self, opening: str) -> bool:
         if self._stream.is_markup:
             return not _BOOKMARKS.startswith(opening.lower())
-        return "\n" in opening or len(opening) > MAX_LINE_LENGTH
+        return "\n" in _ABOVE_JSON.sub("", opening) or len(opening) > MAX_LINE_LENGTH
 
     def _format_of(self, opening: str) -> LineReader | XmlSitemap | Document:
         first_line = self._stream.first_line
@@ -165,7 +166,7 @@ class UrlReader:
             kind = "bookmarks"
         elif self._stream.is_markup:
             return XmlSitemap(None, first_line)
-        elif _is_json_document(opening.partition("\n")[0].rstrip(), self._wanted):
+        elif _is_json_document(_ABOVE_JSON.sub("", opening).partition("\n")[0].rstrip(), self._wanted):
             kind = "JSON"
         else:
             return LineReader(LineState(line=first_line - 1), self._wanted)
@@ -209,7 +210,9 @@ def _is_json_document(first_line: str, wanted: Wanted) -> bool:
         record = json_record(first_line)
     except ValueError:
         return False
-    is_entry = any(
-        wanted.rank(key) is not None and not isinstance(value, list | dict) for key, value in record.items()
-    )
-    return not is_entry and any(isinstance(value, list | dict) for value in record.values())
+    keys = [key for key, value in record.items() if isinstance(value, str | int) and wanted.grade(str(value))]
+    if any(wanted.rank(key) is not None for key in keys):
+        return False
+    if keys:  # perhaps the answer of an API, with a link to its next page beside the list
+        return any(isinstance(value, list) and "://" in str(value) for value in record.values())
+    return "[" in first_line

@@ -16,6 +16,7 @@ OPTIONS = ("priority", "depth", "tag")
 MAX_COLUMNS = 200  # that are searched
 
 _TRAILING_COMMENT = re.compile(r"\s#")
+_TOTAL = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|summe|gesamt|合计|总计):?\s*", re.IGNORECASE)
 _URL_WITH_PATH = re.compile(r"[A-Za-z]+://[^,;|/]*+/")
 _BEFORE_NEXT_URL = re.compile(r"(?<![,;|\s])[,;|\s]++(?=https?://)", re.IGNORECASE)
 # A query may list URLs of its own, as in "?sites=a.test,https://b.test/".
@@ -71,6 +72,13 @@ class Layout(NamedTuple):
         return bool(self.header) or " " not in "".join(cells[self.column + 1 : self.column + 2])
 
 
+def is_total(cells: list[str], wanted: Wanted) -> bool:
+    """Whether it is the row of sums below a report. A sum could pass for a room, but not for a URL."""
+    if len(cells) < 2 or not _TOTAL.fullmatch(cells[0]):
+        return False
+    return max(map(wanted.grade, cells)) < (Grade.BARE if wanted.is_url else Grade.URL)
+
+
 def split_row(lines: Iterable[str], delimiter: str) -> tuple[list[str], int]:
     """The cells of the first row, and how many lines it takes. Raises ValueError."""
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -124,6 +132,8 @@ def lone_seeds(line: str, wanted: Wanted) -> list[Seed]:
         for delimiter in "\t" if wanted.is_url and _URL_WITH_PATH.match(text) else DELIMITERS:
             if delimiter in line and (seeds := seeds_among(_cells(line, delimiter), wanted)):
                 return seeds
+        if wanted.is_url and len(words := text.split()) > 1 and all(map(wanted.grade, words)):
+            return [wanted.parse(word) for word in words]
         raise
 
 

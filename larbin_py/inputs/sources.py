@@ -12,7 +12,7 @@ from larbin_py.inputs.reader import UrlReader, parse_seed
 from larbin_py.inputs.seed import Batch, Rejected
 from larbin_py.web.urls import without_login
 
-_PAUSE_SECONDS = 0.2  # after which the lines that a pipe has given so far must do as a sample
+_SAMPLE_SECONDS = 0.2  # after which the lines that a pipe has given so far must do as a sample
 
 
 class Source(Protocol):
@@ -78,7 +78,7 @@ class Pipe(Stream):
             data = os.read(self._descriptor, 65536)
             self.position += len(data)
             self._batches = self._reader.feed(data) if data else self._reader.close()
-            self._flush_at = time.monotonic() + _PAUSE_SECONDS
+            self._flush_at = self._flush_at or time.monotonic() + _SAMPLE_SECONDS
             if not data:
                 self.close()
             return Batch()
@@ -89,7 +89,7 @@ class Pipe(Stream):
 
     def wait(self) -> None:
         if self._descriptor >= 0:
-            select.select([self._descriptor], [], [], _PAUSE_SECONDS if self._flush_at else None)
+            select.select([self._descriptor], [], [], _SAMPLE_SECONDS if self._flush_at else None)
 
     def close(self) -> None:
         if self._descriptor >= 0:

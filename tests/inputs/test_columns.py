@@ -28,6 +28,7 @@ def read(text):
         f"{P},{Q}",
         f"{P}, {Q}",
         f"{P} {Q}",
+        f"  12 {P}\n   3 {Q}\n",
         f"Link,Ziel\nread more,{P}\nhere,{Q}\n",
         f"Site,Seite\nNews,{P}\nBlog,{Q}\n",
         f"file,source\ncat.jpg,{P}\ndog.jpg,{Q}\n",
@@ -39,6 +40,8 @@ def read(text):
         f"# rank,url\n1,{P}\n# 2,{R}\n3,{Q}\n",
         f'{{"name": "x", "seite": "{P}"}}\n{{"name": "y", "seite": "{Q}"}}\n',
         f'{{"link": "more", "to": "{P}"}}\n{{"link": "here", "to": "{Q}"}}\n',
+        f"```\n| n | Seite |\n|---|:--|\n| 1 | {P} |\n| 2 | {Q} |\n```\n",
+        f'```json\n// saved today\n["{P}",\n"{Q}"]\n```\n',
         f"{P}\nurl,tag\n{Q},x\n",
     ],
 )
@@ -52,6 +55,7 @@ def test_plain_cases_are_read_without_a_word(text):
         (f"My favourite pages\n{P}\n{Q}\n", "skipped as a title: line 1 (My favourite pages)"),
         (f"Saved from {R} today\n\n{P}\n{Q}\n", "skipped as a title: line 1"),
         (f"Property,{R}\n\nPage,Clicks,CTR\n{P},1,2\n{Q},3,4\n", "skipped as a title: line 1"),
+        (f"Seite,n\n,-\n{P},1\n{Q},2\nTotal,3\n", "skipped line 5 as a row of totals"),
         (f"{P},10\n{Q},7\n", "read what follows ',' as other cells"),
         (f"{P} Home\n{Q} About us\n", "read what follows ' ' as other cells"),
         (f"a dog\t{P}\n# of the players rest\t{Q}\n", "read line 2 as a row"),
@@ -91,6 +95,15 @@ def test_a_list_whose_urls_all_hold_a_delimiter_stays_whole(ending, title):
 
 def test_a_heading_of_one_word_keeps_whole_lines():
     assert read(f"url\n{P},10\n{Q},7\n") == ([f"{P},10", f"{Q},7"], [], [])
+
+
+def test_an_empty_url_column_does_not_give_way():
+    assert read(f"url,image\n,{P}\n")[:2] == ([], ["2: no URL in column 1"])
+
+
+def test_names_between_spaces_are_taken_but_not_from_sentences():
+    assert read("a.test b.test")[0] == ["https://a.test/", "https://b.test/"]
+    assert read("Report for a.test\nFigures of a.test\n")[0] == []
 
 
 def test_a_title_with_a_comma_does_not_make_a_table():

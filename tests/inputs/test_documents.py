@@ -52,6 +52,7 @@ DOCUMENTS = {
     "array": json.dumps([A, B]),
     "array of objects": json.dumps([{"n": 1, "seite": A}, {"n": 2, "seite": B}], indent=1).encode("utf-16"),
     "wrapped array": gzip.compress(json.dumps({"tags": ["x"], "data": {"urls": [A, B]}}).encode()),
+    "answer of an API": json.dumps({"page": 1, "next": "https://c.test/", "results": [{"u": A}, {"u": B}]}),
     "Chrome's bookmarks": json.dumps(
         {"roots": {"bar": {"children": [{"children": [{"url": A}]}]}, "other": {"children": [{"url": B}]}}},
         indent=3,

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import sqlite3
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from larbin_py.inputs import watched_folder
 from larbin_py.inputs.feeder import Feeder
 from larbin_py.inputs.files import InputFile
+from tests.support.larbin import wait_for
 
 
 @pytest.fixture
@@ -92,3 +94,23 @@ def test_a_position_of_format_1_loses_no_line(tmp_path):
         stream.write("2,b.test\n")
     file = InputFile(path, json.dumps(old), False)
     assert [seed.given for batch in iter(file.read, None) for seed in batch.seeds] == ["a.test", "b.test"]
+
+
+def test_a_file_that_is_gone_is_let_go_once_it_is_saved(feeder, tmp_path):
+    (path := tmp_path / "urls").write_text("a.test\n")
+    look(feeder, tmp_path)
+    path.unlink()
+    look(feeder, tmp_path)
+    feeder.save()
+    feeder.committed()
+    look(feeder, tmp_path)
+    assert (feeder.sources, feeder.exhausted) == ({}, True)
+
+
+def test_a_reload_with_two_hosts_in_a_start_url_is_refused(larbin):
+    process = larbin.daemon()
+    larbin.write_conf("startUrl http://a.test,b.test/")
+    assert "startUrl: 'http://a.test,b.test/': not a valid host name" in larbin("check", expect=2).stderr
+    process.send_signal(signal.SIGHUP)
+    wait_for(lambda: "not a valid host name" in process.errors.read_text())
+    assert larbin.status()

@@ -110,6 +110,23 @@ def test_a_bad_first_line_is_reported_when_no_header_follows(first):
     assert outline(f"\n{first}\n{A}\n") == ([A], [2])
 
 
+def test_numbers_as_spreadsheets_show_them():
+    cells = {
+        "1,200": 1200,
+        "1.200": 1200,
+        "1\xa0000": 1000,
+        "５": 5,
+        "−3": -3,
+        "(3)": -3,
+        "3-": -3,
+        "NaN": 0,
+        "#N/A": 0,
+    }
+    seeds, [bad] = read("url;priority\n" + "".join(f"{A};{cell}\n" for cell in [*cells, "1.000"]))
+    assert [seed.priority for seed in seeds] == list(cells.values())
+    assert bad.reason.endswith("not 1.000")
+
+
 def test_bad_rows_in_a_table():
     text = f'url,tag\n{A},"open\n{B},fine\n{A}a,b,c\n,empty\nwebsite,\n{C},"closed"\n{A},"open again\n{B}\n'
     assert outline(text) == ([B, C, B], [2, 4, 5, 6, 8])

@@ -29,6 +29,7 @@ def read(tmp_path):
         "https://live.bilibili.com/6?spm_id_from=333.1007\nlive.bilibili.com/h5/21452505/\n",
         "room_id\n6\n21452505\n",
         "Mei,6\nLan,21452505\n",
+        "name,room\nMei,6\nLan,21452505\nTotal,21452511\n",
         "1,https://live.bilibili.com/6\n2,https://live.bilibili.com/21452505\n",
         "id,Room ID,viewers\n1,6,900\n2,21452505,80\n,,\n",
         'Rooms;;\nSaved 2027-01-02;;\n;;\n排名;房间号;标题\n1;6;"a;\nb, c, d, e, f, g, h, i, j, k, l, m, n, o, p"\n2;21452505;#1\n',
