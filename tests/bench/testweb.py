@@ -35,7 +35,7 @@ http {{
   default_type application/octet-stream;
   log_format brief '$msec $host $status $connection $request_method $request_uri';
   access_log {run}/access.log brief buffer=256k flush=1s;
-  server_names_hash_max_size 65536;
+  server_names_hash_max_size 262144; server_names_hash_bucket_size 256;
   sendfile on; tcp_nopush on; keepalive_requests 100000; gzip_static on;
   root {root}; autoindex on;
   {servers}
