@@ -33,6 +33,3 @@ def append(path: Path, offset: int, data: bytes, *, written_before: bool) -> Non
             stream.write(data[len(found) :])
         elif not written_before:
             stream.write(data)
-        if not size:  # or, after a power cut, it could not be told from a file that was rotated
-            stream.flush()
-            os.fsync(stream.fileno())

@@ -108,16 +108,21 @@ class Journal:
         receipt = b"%08x" % zlib.crc32(b"".join(data for *_, data in rows))
         receipt_file = self._folder.appended
         written_before = receipt_file.exists() and receipt_file.read_bytes() == receipt
+        began_a_file = False
         for name, offset, data in rows:
             path = Path(self._absolute(name))
-            self.met_rotation |= end_of(path).offset < offset
+            size = end_of(path).offset
+            self.met_rotation |= size < offset
+            began_a_file |= not size
             try:
                 append(path, offset, data, written_before=written_before)
             except OSError as error:
                 path = self._set_aside(name, error)
                 # No offset in that file was committed, so one past its end is given.
                 append(path, end_of(path).offset + 1, data, written_before=written_before)
-            self._unsynced |= {str(path)} if offset else {str(path), str(path.parent)}
+            self._unsynced |= {str(path)} if offset and size else {str(path), str(path.parent)}
+        if began_a_file:  # If a power cut left the receipt but emptied the file, it would look rotated.
+            self._sync()
         overwrite(receipt_file, receipt)
 
     def _set_aside(self, name: bytes, error: OSError | ValueError) -> Path:

@@ -93,6 +93,14 @@ def test_a_folder_from_a_newer_version_is_refused_and_left_untouched(store, larb
     assert snapshot(larbin.folder) == before
 
 
+def test_a_page_that_was_cut_off_still_says_so_after_a_later_fetch_fails(store, larbin, exported, web):
+    store({"/": reply("x" * 100)}, "maxPageSize 50")
+    web.routes["/"] = reply(status=500)
+    larbin("retry", expect=None)
+    (line,) = exported().values()
+    assert (line["outcome"], line["truncated"]) == ("err50X", True)
+
+
 def test_several_nodes_give_each_url_once_and_the_latest(store, larbin, exported, web):
     store({"/both": reply("old"), "/two": reply("two"), "/mended": reply("", 404)}, "crawlDir all/node-2")
     store({"/one": reply("one"), "/both": reply("new"), "/mended": reply("mended")}, "crawlDir all/node-1")

@@ -165,6 +165,17 @@ def test_a_database_that_is_old_ruined_or_gone_costs_no_record(
     site.assert_exports_whole()
 
 
+def test_an_old_database_under_a_newer_write_ahead_log_costs_no_record(larbin, site, tmp_path):
+    state = crawl_with_an_old_copy(site, tmp_path / "copy")
+    shutil.copy(tmp_path / "copy/crawl.db", state)
+    site.allow()
+    if larbin("run", expect=None).returncode:  # SQLite may or may not find the mixture damaged.
+        larbin("run", "--scratch")
+    assert_each_line_has_its_record(larbin)
+    assert_finished_and_indexed(larbin)
+    site.assert_exports_whole()
+
+
 def remove_marks(larbin):
     """Earlier releases wrote none."""
     (mark,) = larbin.folder.glob("warc/.*.committed")

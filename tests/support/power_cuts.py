@@ -7,7 +7,6 @@ python power_cuts.py recover IMAGES
     Runs the daemon to its end in each of those folders.
 """
 
-import itertools
 import os
 import sqlite3
 import sys
@@ -69,10 +68,18 @@ class Disk:
         database = {
             path: path.read_bytes() for path in Path("state").glob("crawl.db*") if "shm" not in path.name
         }
-        for paths, loses_bytes in itertools.product((self._paths(), self._synced_paths), (False, True)):
+        now, synced = self._paths(), self._synced_paths
+        # Which names are left, and which unsynced bytes: of all files, of none, or of those in state/ alone.
+        for paths, keeps_bytes in (
+            (now, "*"),
+            (now, "none"),
+            (now, "state/*"),
+            (synced, "*"),
+            (synced, "none"),
+        ):
             folders = {Path(), *(path for inode, path in paths.items() if not self._descriptors[inode])}
             files = database | {
-                path: self._synced_bytes.get(inode, b"") if loses_bytes else self._bytes(inode)
+                path: self._bytes(inode) if path.match(keeps_bytes) else self._synced_bytes.get(inode, b"")
                 for inode, path in paths.items()
                 if self._descriptors[inode]
             }
