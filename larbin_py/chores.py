@@ -2,7 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 # Each step is short. A bare `yield` says that there is much more to do, and `yield NEXT_STAGE` that
@@ -12,6 +13,27 @@ NEXT_STAGE = "next stage"
 _DONE = "done"
 _SLICE_SECONDS = 0.02
 _BATCH_SECONDS = 0.08
+
+
+def in_slices(take: Callable[[bytes], object], pieces: Iterable[bytes]) -> Work:
+    for count, piece in enumerate(pieces, 1):
+        take(piece)
+        if count % 4 == 0:
+            yield
+
+
+class Gate:
+    """Work that yields a gate is set aside until it opens."""
+
+    def __init__(self) -> None:
+        self._resumptions: list[Callable[[], None]] = []
+
+    def hold(self, work: Work, resume: Callable[[Work], None]) -> None:
+        self._resumptions.append(partial(resume, work))
+
+    def open(self) -> None:
+        for resume in self._resumptions:
+            resume()
 
 
 class Chores:
@@ -27,8 +49,10 @@ class Chores:
     def advance(self) -> None:
         until = time.perf_counter() + _SLICE_SECONDS
         while self.waiting and time.perf_counter() < until:
-            if next(self.waiting[0], _DONE) is _DONE:
+            if (step := next(self.waiting[0], _DONE)) is _DONE:
                 self.waiting.popleft()
+            elif isinstance(step, Gate):
+                step.hold(self.waiting.popleft(), self.add)
             elif not self._one_at_a_time:
                 self.waiting.rotate(-1)
 
@@ -48,6 +72,9 @@ class Batch:
         self._overflow = overflow  # gets what turns out to be long
         self.waiting: deque[Work] = deque()
 
+    def add(self, work: Work) -> None:
+        self.waiting.append(work)
+
     def run(self) -> None:
         waiting, until = self.waiting, time.perf_counter() + _BATCH_SECONDS
         while waiting:
@@ -57,3 +84,5 @@ class Batch:
                 waiting.append(work)
             elif step is None:
                 self._overflow.add(work)
+            elif isinstance(step, Gate):
+                step.hold(work, self.add)

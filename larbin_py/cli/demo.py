@@ -9,8 +9,9 @@ from larbin_py.cli import terminal
 from larbin_py.cli.options import make_call, say
 from larbin_py.cli.running import running
 from larbin_py.conf.parser import load
+from larbin_py.engine.job import Job
 from larbin_py.errors import UsageError
-from larbin_py.jobs.demo_web import SETTINGS, DemoJob
+from larbin_py.jobs.demo_web import SETTINGS, DemoWeb
 from larbin_py.jobs.folder_job import recorded_call
 from larbin_py.jobs.session import Session
 from larbin_py.net.listener import listen_tcp
@@ -22,16 +23,16 @@ from larbin_py.text import count_of, show_duration, show_size
 def run_demo(folder: Path | None, pieces: tuple[str, ...]) -> None:
     watched = sys.stdout.isatty()
     with contextlib.ExitStack() as undo:
-        job = DemoJob(undo.enter_context(listen_tcp("127.0.0.1", 0)))
+        web = DemoWeb(undo.enter_context(listen_tcp("127.0.0.1", 0)))
         temporary = not folder and "crawl_dir" not in load("run", None, pieces).chosen
         if temporary:
             folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="larbin-demo-")))
-        own = [*SETTINGS, f"startUrl {job.url('portal')}", f"exitAtEnd {'no' if watched else 'yes'}"]
+        own = [*SETTINGS, f"startUrl {web.url('portal')}", f"exitAtEnd {'no' if watched else 'yes'}"]
         call = make_call("run", None, folder, [*own, *pieces], options={"demo": True})
         settings = call.settings()
         _refuse_a_real_crawl(CrawlFolder(settings.crawl_dir))
-        with running(call, job, settings, scratch=True) as session:
-            _introduce(session, job)
+        with running(call, Job(), settings, service=web, scratch=True) as session:
+            _introduce(session, web)
             if watched:
                 _announce_the_end(session)
             session.run()
@@ -53,7 +54,7 @@ def _refuse_a_real_crawl(folder: CrawlFolder) -> None:
             raise UsageError(f"{folder.path} holds a real crawl; give the demo another folder with -d")
 
 
-def _introduce(session: Session, job: DemoJob) -> None:
+def _introduce(session: Session, web: DemoWeb) -> None:
     say(f"Crawling a small made-up web that exists only on this machine, into {session.g.folder.path}")
     if session.page_url:
         say("")
@@ -61,8 +62,8 @@ def _introduce(session: Session, job: DemoJob) -> None:
         say("")
         say("  Things to try there:")
         say("    Hosts     sort the table, then open a host for its robots.txt and its queue")
-        say(f"    Why?      ask about {job.url('wiki', '/article/150')}")
-        say(f"    Add URLs  {job.url('island')} is a site that nothing links to")
+        say(f"    Why?      ask about {web.url('wiki', '/article/150')}")
+        say(f"    Add URLs  {web.url('island')} is a site that nothing links to")
         say("    Pause     and watch the charts")
         say("")
 

@@ -85,10 +85,10 @@ def _collect(call: "Call", *, scratch: bool) -> None:
     from larbin_py.jobs.rooms import Rooms
 
     settings = call.settings()
-    job = Rooms(settings)
-    with running(call, job, settings, scratch=scratch, daemon=True) as session:
+    rooms = Rooms(settings)
+    with running(call, None, settings, service=rooms, scratch=scratch, daemon=True) as session:
         session.run()
-        job.leave_rooms(session.turn)
+        rooms.leave_rooms(session.turn)
 
 
 def _export(

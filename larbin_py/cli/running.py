@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from larbin_py import runtime
 from larbin_py.cli import signals, terminal
 from larbin_py.conf.settings import Settings
-from larbin_py.engine.cron import every
 from larbin_py.engine.job import Job
 from larbin_py.errors import LarbinError
 from larbin_py.jobs.call import Call
+from larbin_py.jobs.service import Service
 from larbin_py.jobs.session import Session, open_session
 
 log = logging.getLogger(__name__)
@@ -20,9 +20,10 @@ log = logging.getLogger(__name__)
 @contextlib.contextmanager
 def running(
     call: Call,
-    job: Job,
+    job: Job | None,
     settings: Settings,
     *,
+    service: Service | None = None,
     scratch: bool = False,
     resume: bool = False,
     quiet: bool = False,
@@ -34,17 +35,17 @@ def running(
         if number != signal.SIGHUP or daemon or signal.getsignal(number) != signal.SIG_IGN:
             signals.catch(number)
     live = terminal.is_live() and not quiet
-    with open_session(call, job, settings, scratch=scratch, resume=resume) as session:
+    with open_session(call, job, settings, service=service, scratch=scratch, resume=resume) as session:
         g = session.g
         if session.page_url:
             on_screen = live and not settings.log_file  # a log must not hold the token
             log.info("status page: %s", session.page_url_with_token if on_screen else session.page_url)
-        every(g, 0.2, _obey(session, daemon=daemon))
+        g.every(0.2, _obey(session, daemon=daemon))
         if live:
-            every(g, 0.25, lambda: _draw(session, bar=not daemon))
+            g.every(0.25, lambda: _draw(session, bar=not daemon))
         if not live or settings.log_file or settings.print_stats:
             seconds = 8 if settings.print_stats else 60 if daemon else 10
-            every(g, seconds, lambda: log.info("%s", terminal.summary_line(session.controls.figures())))
+            g.every(seconds, lambda: log.info("%s", terminal.summary_line(session.controls.figures())))
         runtime.started()
         yield session
     if live:

@@ -9,11 +9,11 @@ from larbin_py.cli.running import running
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.core import Global
 from larbin_py.engine.job import Job
-from larbin_py.frontier.ledger import keys_of
 from larbin_py.jobs.call import Call
 from larbin_py.jobs.cut_short import Cut, cuts
 from larbin_py.jobs.session import Session
-from larbin_py.outcomes import FINE, MEANINGS, TRAPS, Outcome
+from larbin_py.outcomes import MEANINGS, TRAPS, Outcome
+from larbin_py.pipeline.changes import RECRAWLING
 from larbin_py.text import count_of, show_duration, show_size
 
 _EXAMPLES = 5
@@ -31,58 +31,54 @@ def run_to_end(
 ) -> int:
     """Returns the exit status. With `first`, it takes up the folder's job, and does that before all else."""
     with running(call, job, settings, scratch=scratch, quiet=quiet, resume=bool(first)) as session:
-        g, pages_before = session.g, session.g.store.counters.events["pages"]
+        g, pages_before = session.g, session.g.store.statistics.events["pages"]
         if first:
             first(session)
         session.run()
         session.wind_down()
-        outcomes = +g.store.counters.outcomes
-        fine = {"success", "duplicate", "excluded"} if job.follows_every_redirect else FINE
+        outcomes = +g.store.scheduler.outcomes
         problems = {
-            cast(Outcome, outcome): count for outcome, count in outcomes.most_common() if outcome not in fine
+            cast(Outcome, outcome): count
+            for outcome, count in outcomes.most_common()
+            if outcome not in job.fine_outcomes
         }
-        trapped = _cuts(g) if TRAPS & problems.keys() else []
+        trapped = cuts(g.store.scheduler, g.rules.scope) if TRAPS & problems.keys() else []
         lines = []
         for outcome, count in problems.items():
             if outcome in TRAPS - {"trapSession"}:
                 lines += _trap_lines(outcome, [cut for cut in trapped if cut.outcome == outcome])
             else:
                 lines += _problem_lines(g, outcome, count)
-        headline = _headline(g, g.store.counters.events["pages"] - pages_before)
+        headline = _headline(g, g.store.statistics.events["pages"] - pages_before)
         # The other trap rules refuse single misshapen links, but this one ends a run of sound ones.
         if incomplete := any(cut.outcome == "trapQuery" for cut in trapped):
             lines.append("Incomplete, because a run of queries was cut short as a trap.")
-        if session.was_finished and not first and not g.store.counters.last_end:
+        if session.was_finished and not first and not g.store.scheduler.last_ending:
             headline = f"This crawl has already finished, with {count_of(outcomes['success'], 'page')}. "
             headline += "`larbin recrawl` checks them for changes; --scratch starts over."
     if not g.finished:
         lines.append(f"Unfinished, because {g.ending}. The same command goes on from here.")
+    else:
+        lines += job.warnings()
     for line in ([] if quiet else [headline]) + lines:
         say(line, err=True)
-    failed = bool(problems) if job.follows_every_redirect else not outcomes["success"]
-    return int(failed or incomplete or not g.finished)
+    return int(job.has_failed(outcomes) or incomplete or not g.finished)
 
 
 def _headline(g: Global, pages: int) -> str:
-    changes, seconds = g.store.counters.changes, g.poller.now - g.started
-    kinds = _CHANGES if g.store.recrawling else _CHANGES[:3]
+    changes, seconds = g.store.statistics.changes, g.poller.now - g.started
+    recrawling = g.store.notes.has(RECRAWLING)
+    kinds = _CHANGES if recrawling else _CHANGES[:3]
     what = ", ".join(f"{changes[kind]:,} {kind}" for kind in kinds)
-    if g.job.name == "mirror":
+    if g.name == "mirror":
         what = f"Files: {what}"
-    elif g.store.recrawling:
+    elif recrawling:
         what = f"Pages: {what}"
     else:
         what = f"Fetched {count_of(pages, 'page')}"
     where = f", into {os.path.relpath(g.folder.path)}" if g.settings.output_mode != "none" else ""
-    limit = f" Ended because {g.ending}." if g.finished and not g.store.frontier.settled() else ""
+    limit = f" Ended because {g.ending}." if g.finished and not g.store.scheduler.backlog.settled() else ""
     return f"{what} ({show_size(g.meter.received)} in {show_duration(seconds)}){where}.{limit}"
-
-
-def _cuts(g: Global) -> list[Cut]:
-    def is_missing(link: str) -> bool:
-        return not g.rules.scope.left_out(link) and bool(g.store.known.missing(keys_of([link])))
-
-    return cuts(g.store.db, g.store.ledger.earlier_ids, is_missing)
 
 
 def _trap_lines(outcome: Outcome, places: list[Cut]) -> list[str]:
@@ -98,10 +94,10 @@ def _trap_lines(outcome: Outcome, places: list[Cut]) -> list[str]:
 
 def _problem_lines(g: Global, outcome: Outcome, count: int) -> list[str]:
     lines = [f"{count:,} {outcome}: {' '.join(MEANINGS[outcome]).strip()}"]
-    examples = g.store.ledger.examples_of(outcome, _EXAMPLES)
-    for url, status, detail in examples:
-        cause = ", ".join(str(part) for part in (status, detail) if part)
-        lines.append(f"  {url[:300]}{f' ({cause})' if cause else ''}")
+    examples = g.store.scheduler.ledger.examples_of(outcome, _EXAMPLES)
+    for entry, ending in examples:
+        cause = ", ".join(str(part) for part in (ending.status, ending.detail) if part)
+        lines.append(f"  {(entry.given or entry.url)[:300]}{f' ({cause})' if cause else ''}")
     if count > len(examples):
         lines.append(f"  {'and more' if examples else 'see'} in {os.path.relpath(g.folder.log)}")
     return lines

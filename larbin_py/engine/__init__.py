@@ -1,1 +1,1 @@
-"""Global, the loop, and one module for each of its phases."""
+"""`Global`, the loop, and a module for each of its phases."""

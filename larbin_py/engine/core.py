@@ -3,13 +3,12 @@
 import logging
 import sqlite3
 from collections.abc import Callable
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
-from larbin_py.conf.settings import Settings
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
-from larbin_py.engine.signed_in import SignedIn
 from larbin_py.engine.store import Store
+from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.inputs.feeder import Feeder
 from larbin_py.net.client import Pool
 from larbin_py.net.dialer import Dialer
@@ -23,32 +22,33 @@ from larbin_py.status.history import History
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
+_MAX_UNFINISHED = 100  # pages waiting to be read or stored
 
 
 class Global:
     def __init__(
-        self, settings: Settings, rules: Rules, job: Job, folder: CrawlFolder, db: sqlite3.Connection
+        self, name: str, job: Job | None, rules: Rules, folder: CrawlFolder, db: sqlite3.Connection
     ) -> None:
-        """The caller holds the folder's lock."""
-        self.settings, self.rules, self.job, self.folder = settings, rules, job, folder
-        self.conf_callbacks = load_callbacks(settings.callbacks) if settings.callbacks else None
+        """With no job, the loop only carries a service. The caller holds the folder's lock."""
+        self.name, self.job, self.rules, self.folder = name, job, rules, folder
+        self.settings = settings = rules.settings
+        self._callbacks = [load_callbacks(settings.callbacks)] if settings.callbacks else []
         self.poller = poller = Poller()
         self.meter = Meter(poller)
         self.meter.limit = settings.bandwidth
         self.resolver = Resolver(poller, settings.dns_servers, settings.source_address)
         self.dialer = Dialer(poller, self.meter, rules.tls, settings.proxy, settings.source_address)
         self.pool = Pool(poller, self.dialer, rules.limits, folder.spool)
-        self.pool.will_return = lambda host: self.store.sites.has_queue(host)
+        self.pool.will_return = lambda host: self.store.scheduler.sites.has_queue(host)
         self.network_watch = NetworkWatch(poller, self.dialer)
         self.resolver_watch = ResolverWatch(poller, self.resolver)
+        self.fetcher = Fetcher(self.pool, self.network_watch, rules.requests)
         self.feeder = Feeder()
-        self.store = Store(settings, rules, folder, poller, db)
-        self.signed_in = SignedIn(db)
+        self.store = self.open_store(db)
         self.history = History(self.store.notes.get("history"))
 
-        self.started = self.rules_since = poller.tick()
+        self.started = poller.tick()
         self.next_checkpoint = 0.0
-        self.scope_changed_at = 0  # URLs up to this id were accepted under another scope
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
         self.paused = False
@@ -60,23 +60,59 @@ class Global:
         self.error = ""  # why it gave up
         self.proxy_address, self.proxy_expires = "", 0.0
         self.longest_turn = 0.0
-        self.on_open: Callable[[], None] = lambda: None  # called first for each newly opened store
+        self.on_open: list[Callable[[], None]] = []  # called for each newly opened store
         self.on_roll_back: list[Callable[[], None]] = []
+        self.service_figures: Callable[[], dict[str, Any]] = dict
         self._warned: set[str] = set()
 
-    def apply(self, settings: Settings, rules: Rules) -> None:
+    def open_store(self, db: sqlite3.Connection) -> Store:
+        return Store(
+            db, self.folder, self.poller, self.fetcher, self.rules, self.job or Job(), self._callbacks
+        )
+
+    def apply(self, rules: Rules) -> None:
         """New settings. Requests that are under way end under the old ones."""
-        self.settings, self.rules, self.store.warc.settings = settings, rules, settings
-        self.rules_since = self.poller.now
+        self.rules, self.settings = rules, (settings := rules.settings)
         self.meter.limit = settings.bandwidth
         self.resolver.configure(settings.dns_servers, settings.source_address)
         self.dialer = Dialer(self.poller, self.meter, rules.tls, settings.proxy, settings.source_address)
-        self.network_watch.dialer = self.dialer
+        self.network_watch.dialer, self.fetcher.writer = self.dialer, rules.requests
         self.pool.reconfigure(self.dialer, rules.limits)
         self.proxy_address, self.proxy_expires = "", 0.0
-        self.store.sites.set_agent(settings.user_agent)
-        self.store.politeness.repace(rules.pace)
+        if not self.rolled_back:  # or else the store is opened again with them
+            self.store.reconfigure(rules)
         self._warned.clear()
+
+    def room(self) -> int:
+        """How many more requests may start now. All that holds the crawl back is here."""
+        store, settings, unfinished = self.store, self.settings, self.store.pipeline.unfinished
+        if self.paused or self.ending or self.disk_trouble or not self.job:
+            return 0
+        if self.network_watch.down_since or self.meter.held or store.scheduler.backlog.trouble:
+            return 0
+        if unfinished >= _MAX_UNFINISHED or (settings.proxy and not self.proxy_address):
+            return 0
+        room = self.pool.limits.sockets
+        if settings.limit_page:
+            room = min(room, settings.limit_page - store.pages - unfinished)
+        return room - len(self.pool.active)
+
+    def checkpoint(self) -> None:
+        if self.rolled_back:
+            return
+        if history := self.history.to_save(self.poller.now, older_than=60 if self.running else 0):
+            self.store.notes.set("history", history)
+        self.feeder.save()
+        self.store.commit()
+        self.store.committed()
+        self.feeder.committed()
+
+    def every(self, seconds: float, action: Callable[[], object]) -> None:
+        def repeat() -> None:
+            self.poller.after(seconds, repeat)  # first, so that a failed write does not end the series
+            action()
+
+        self.poller.after(seconds, repeat)
 
     def unless_rolled_back(self, action: Callable[P, None]) -> Callable[P, None]:
         """For a callback that refers to the present store, which may be gone by the time it is called."""

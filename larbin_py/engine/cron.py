@@ -4,10 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 
-from larbin_py.engine.checkpoint import checkpoint
 from larbin_py.engine.core import Global
 from larbin_py.engine.recovery import check_disk
-from larbin_py.engine.requeue import recrawl_by_age
 
 log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 1
@@ -18,10 +16,10 @@ def cron(g: Global) -> None:
     # First in its turn, so that a program iterating over pages has had all those that it commits.
     if g.poller.now >= g.next_checkpoint:
         g.next_checkpoint = g.poller.now + CHECKPOINT_SECONDS
-        checkpoint(g)
+        g.checkpoint()
     g.poller.run_timers()
     store = g.store
-    for chores in (store.large_pages, store.chores, store.indexing):
+    for chores in (store.pipeline.large_pages, store.chores, store.indexing):
         if chores.waiting and not g.disk_trouble:
             chores.advance()
             g.busy = True
@@ -29,48 +27,43 @@ def cron(g: Global) -> None:
         g.ending, g.finished = why, True
         if g.settings.keep_serving and not g.disk_trouble:
             log.info("the crawl has ended (%s); the status page stays up until it is stopped", why)
-            store.warc.seal()
+            store.pipeline.seal()
         else:
             g.running = False
 
 
 def start_timers(g: Global) -> None:
     g.next_checkpoint = g.poller.now + CHECKPOINT_SECONDS
-    every(g, 0.25, g.pool.sweep)
-    every(g, 1, lambda: check_disk(g))
-    every(g, 1, lambda: _watch_input_folder(g))
-    every(g, 1, lambda: _bound_holds(g))
-    every(g, 1, lambda: _record_rates(g))
-    every(g, 1, lambda: recrawl_by_age(g))
-    every(g, 10, _dns_alarm(g))
+    g.every(0.25, g.pool.sweep)
+    g.every(1, lambda: check_disk(g))
+    g.every(1, lambda: _watch_input_folder(g))
+    g.every(1, lambda: _bound_holds(g))
+    g.every(1, lambda: _record_rates(g))
+    g.every(10, _dns_alarm(g))
     _watch_input_folder(g)
     _record_rates(g)
-
-
-def every(g: Global, seconds: float, action: Callable[[], object]) -> None:
-    def repeat() -> None:
-        g.poller.after(seconds, repeat)  # first, so that a failed write does not end the series
-        action()
-
-    g.poller.after(seconds, repeat)
 
 
 def _reason_to_end(g: Global) -> str:
     settings, store = g.settings, g.store
     if settings.limit_time and g.poller.now - g.started >= settings.limit_time * 60:
         return "limitTime is reached"
-    if g.disk_trouble or not g.job.crawls:
+    if g.disk_trouble or not g.job:
         return ""
     if settings.limit_page and store.pages >= settings.limit_page:
         return "limitPage is reached"
-    if settings.limit_bytes and store.counters.events["received"] >= settings.limit_bytes:
+    if settings.limit_bytes and store.statistics.events["received"] >= settings.limit_bytes:
         return "limitBytes is reached"
     at_rest = not (g.pool.active or g.busy) and g.feeder.exhausted
-    return "nothing is left to fetch" if settings.exit_at_end and at_rest and store.frontier.settled() else ""
+    return (
+        "nothing is left to fetch"
+        if settings.exit_at_end and at_rest and store.scheduler.backlog.settled()
+        else ""
+    )
 
 
 def _watch_input_folder(g: Global) -> None:
-    if g.settings.input_dir and not g.rolled_back:
+    if g.settings.input_dir and g.job and not g.rolled_back:
         try:
             g.feeder.watch(g.settings.input_dir)
         except OSError as error:
@@ -79,14 +72,14 @@ def _watch_input_folder(g: Global) -> None:
 
 def _bound_holds(g: Global) -> None:
     holds = [(watch.down_since, f"{watch.what} is down") for watch in (g.network_watch, g.resolver_watch)]
-    holds.append((g.store.frontier.trouble_since, g.store.frontier.trouble))
+    holds.append((g.store.scheduler.backlog.trouble_since, g.store.scheduler.backlog.trouble))
     for since, what in [*holds, (g.disk_trouble_since, g.disk_trouble)]:
-        if g.settings.exit_at_end and g.job.crawls and since and g.poller.now - since > MAX_HOLD_SECONDS:
+        if g.settings.exit_at_end and g.job and since and g.poller.now - since > MAX_HOLD_SECONDS:
             g.stop(f"{what}; the queue is intact, so the same command will go on from here", error=True)
 
 
 def _record_rates(g: Global) -> None:
-    g.history.record(g.poller.now, g.store.counters.events["pages"], g.meter.received, time.process_time())
+    g.history.record(g.poller.now, g.store.statistics.events["pages"], g.meter.received, time.process_time())
 
 
 def _dns_alarm(g: Global) -> Callable[[], None]:

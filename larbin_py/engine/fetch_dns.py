@@ -4,7 +4,6 @@ import random
 from functools import partial
 
 from larbin_py.engine.core import Global
-from larbin_py.engine.failures import origin_failed
 from larbin_py.frontier.site import Site
 from larbin_py.net.failure import Failure
 from larbin_py.net.resolver import QUERIES_A_NAME, Answer
@@ -16,14 +15,12 @@ def fetch_dns(g: Global) -> None:
     if g.settings.proxy and g.proxy_expires < g.poller.now:
         g.proxy_expires = float("inf")
         g.resolver.resolve(g.settings.proxy.host, partial(_proxy_resolved, g, g.settings.proxy.host))
-    politeness, resolver, most = g.store.politeness, g.resolver, g.settings.dns_connexions - QUERIES_A_NAME
-    # No further ahead of the sockets than they need, or the answers would expire unused.
-    while (
-        politeness.unresolved
-        and resolver.in_flight <= max(most, 0)
-        and len(politeness.ready) < g.pool.limits.sockets
-    ):
-        site = politeness.unresolved.popleft()
+    scheduler, resolver, most = (
+        g.store.scheduler,
+        g.resolver,
+        max(g.settings.dns_connexions - QUERIES_A_NAME, 0),
+    )
+    while scheduler.awaits_lookups and resolver.in_flight <= most and (site := scheduler.next_lookup()):
         resolver.resolve(site.host, g.unless_rolled_back(partial(_resolved, g, site)))
 
 
@@ -32,29 +29,21 @@ def _resolved(g: Global, site: Site, answer: Answer) -> None:
         g.resolver_watch.failed(site.host, g.unless_rolled_back(partial(_unanswered, g, site, answer)))
         return
     g.resolver_watch.answered(site.host)
-    admitted = [address for address in answer.addresses if g.rules.guard.admits(site.host, address)]
-    if admitted:
-        site.addresses, site.untried_addresses = admitted, len(admitted) - 1
-        site.addresses_expire, site.newly_resolved = g.poller.now + answer.ttl * random.uniform(0.9, 1), True
+    scheduler, now = g.store.scheduler, g.poller.now
+    if admitted := [address for address in answer.addresses if g.rules.guard.admits(site.host, address)]:
+        scheduler.resolved(site, admitted, now + answer.ttl * random.uniform(0.9, 1), now)
     elif answer.addresses:
         advice = g.rules.guard.advice(answer.addresses[0])
         g.warn_once(f"{site.host}: {advice}")
-        _fail(g, site, Failure("forbiddenAddress", advice), final=True)
+        scheduler.not_resolved(site, Failure("forbiddenAddress", advice), now, permanent=True)
     else:
-        _fail(g, site, Failure("noDNS", answer.error), final=True)
-    g.store.politeness.resolved(site)
+        scheduler.not_resolved(site, Failure("noDNS", answer.error), now, permanent=True)
 
 
 def _unanswered(g: Global, site: Site, answer: Answer, host_to_blame: bool) -> None:
-    if host_to_blame:
-        _fail(g, site, Failure("noDNS", answer.error), final=False)
-    g.store.politeness.resolved(site)
-
-
-def _fail(g: Global, site: Site, failure: Failure, *, final: bool) -> None:
-    if entry := g.store.queues.head(site):
-        g.store.queues.take(site)
-        origin_failed(g, site, entry, failure, final=final)
+    g.store.scheduler.not_resolved(
+        site, Failure("noDNS", answer.error) if host_to_blame else None, g.poller.now
+    )
 
 
 def _proxy_resolved(g: Global, host: str, answer: Answer) -> None:

@@ -1,83 +1,157 @@
-"""What a job may decide. Each default is the daemon's."""
+"""A job puts rules, readers and outputs together. This one is the daemon's, and the others build on it."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from larbin_py.chores import Work
 from larbin_py.conf.settings import Settings
-from larbin_py.frontier.entry import Entry
-from larbin_py.inputs.arguments import typed_url
-from larbin_py.net.reply import Reply
-from larbin_py.outcomes import Outcome
+from larbin_py.frontier.bare_names import is_bare
+from larbin_py.frontier.entry import BARE_NAME, PAGE, SITEMAP
+from larbin_py.frontier.links import Links
+from larbin_py.frontier.scheduler import Scheduler
+from larbin_py.inputs.arguments import TYPED, typed_url
+from larbin_py.inputs.feeder import Feeder
+from larbin_py.inputs.seed import Rejected, Seed
+from larbin_py.inputs.sources import Values
+from larbin_py.net.codings import ACCEPT_ENCODING
+from larbin_py.outcomes import FINE
 from larbin_py.outputs.callbacks import Callbacks
-from larbin_py.outputs.result import Output, Result
+from larbin_py.outputs.cdxj import Indexer
+from larbin_py.outputs.layouts import (
+    FileOutput,
+    MirrorLayoutOutput,
+    NumberedOutput,
+    SpecificOutput,
+    TreeOutput,
+)
+from larbin_py.outputs.result import Output
+from larbin_py.outputs.statistics import Statistics
+from larbin_py.outputs.warc import WarcOutput
+from larbin_py.pipeline.chain import Chain
+from larbin_py.pipeline.changes import Changes
+from larbin_py.pipeline.redirects import Redirects
+from larbin_py.pipeline.transfer import PageTransfer
+from larbin_py.readers.bodies import DecodeLimit, SpecificTypes, WholeBody
+from larbin_py.readers.pages import PageReader
+from larbin_py.readers.reader import Reader
+from larbin_py.readers.sitemaps import SitemapReader
+from larbin_py.readers.styles import StyleReader
+from larbin_py.scope.scope import Scope
+from larbin_py.state.database import Notes
+from larbin_py.state.folder import CrawlFolder
+from larbin_py.state.journal import Journal
 from larbin_py.web.urls import host_of
 
-if TYPE_CHECKING:
-    from larbin_py.engine.core import Global
+
+class Parts(NamedTuple):
+    """What a job may hand to its readers and outputs. They last until the state is next opened."""
+
+    settings: Settings
+    folder: CrawlFolder
+    notes: Notes
+    journal: Journal
+    indexer: Indexer
+    scheduler: Scheduler
+    statistics: Statistics
+    callbacks: Sequence[Callbacks]  # those that the conf names
 
 
 class Job:
-    name = "run"
-    #: Whether each input line has its own outcome, under its own spelling.
-    reports_each_input = False
-    #: Whether a redirect is followed even out of scope, or to a URL that is known.
-    follows_every_redirect = False
-    #: Whether bodies are the engine's to digest and search for links.
-    reads_pages = True
-    accept_encoding = True
-    #: Whether it uses the frontier at all.
-    crawls = True
-    #: Whether running it again after it has finished does it all again.
-    repeats = False
+    #: The content codings that it asks for.
+    accept_encoding = ACCEPT_ENCODING
+    #: The outcomes that its summary does not list as problems.
+    fine_outcomes: frozenset[str] = FINE
     #: From the program that runs it.
     callbacks: Callbacks | None = None
     #: URLs from its command line.
     typed_urls: Sequence[str] = ()
 
+    # ---- Where its URLs come from ----
+
     def typed_hosts(self, settings: Settings) -> Iterable[str]:
         """The hosts that the address guard lets through."""
         return [host_of(typed_url(url)) for url in (*settings.start_urls, *self.typed_urls)]
 
-    def outputs(self, g: "Global") -> list[Output]:
-        """Its own, besides those that the settings ask for. Called whenever the state is opened."""
-        return []
+    def add_sources(self, feeder: Feeder, settings: Settings) -> None:
+        """At the start."""
+        self.add_conf_sources(feeder, settings)
 
-    def start(self, g: "Global") -> None:
-        """Add its sources of URLs, or start its own work."""
+    def add_conf_sources(self, feeder: Feeder, settings: Settings) -> None:
+        """And again at each reload."""
+        if typed := [*settings.start_urls, *self.typed_urls]:
+            feeder.add(TYPED, Values(typed))
+        for path in settings.input_files:
+            feeder.add_file(path)
 
-    def stop(self, g: "Global") -> None:
-        pass
+    def check_feeding(self) -> None:
+        """Raises LarbinError if the operator may not feed it URLs."""
 
-    def refusal(self, url: str) -> Outcome | None:
-        """Its own rule of scope."""
+    def seed_links(self, seeds: Sequence[Seed]) -> Iterator[Links]:
+        in_order = (
+            sorted(seeds, key=lambda seed: -seed.priority) if any(seed.priority for seed in seeds) else seeds
+        )
+        for (priority, depth, kind), run in itertools.groupby(in_order, _what_seeds_share):
+            yield self.links_of(list(run))._replace(max_hops=depth, kind=kind, priority=priority)
+
+    def links_of(self, seeds: list[Seed]) -> Links:
+        tags = [seed.tag or "" for seed in seeds]
+        return Links([seed.url for seed in seeds], tags=tags if any(tags) else ())
+
+    def refusal_of(self, line: Rejected) -> Links | None:
+        """For a job that gives even a line of input that is no URL an outcome."""
         return None
 
-    def is_folder(self, url: str) -> bool:
-        """Whether the URL only leads to what `include` is about."""
-        return False
+    # ---- What becomes of them ----
 
-    def reads_sitemaps(self, settings: Settings) -> bool:
-        """Those that robots.txt names."""
-        return settings.use_sitemaps and settings.follow_links and settings.depth_in_site > 0
+    def scope(self, settings: Settings) -> Scope:
+        return Scope(settings)
 
-    def redirected(self, g: "Global", entry: Entry, target: str) -> None:
-        """Called before the target is judged."""
+    def chain(self, parts: Parts) -> Chain:
+        captures = parts.scheduler.ledger.captures
+        changes = Changes(captures, parts.notes)
+        readers: list[Reader] = [changes, SitemapReader(), StyleReader(), PageReader()]
+        if parts.settings.specific_search:
+            readers.append(SpecificTypes())
+        outputs = self.outputs(parts)
+        callbacks = self.all_callbacks(parts, only_output=not outputs)
+        if callbacks:
+            readers.append(WholeBody())
+        if callbacks or any(isinstance(output, FileOutput) for output in outputs):
+            readers.append(DecodeLimit())
+        return Chain(PageTransfer(captures), readers, Redirects(), callbacks, [*outputs, changes])
 
-    def request_headers(self, g: "Global", entry: Entry) -> list[tuple[bytes, bytes]]:
+    def outputs(self, parts: Parts) -> list[Output]:
+        """Those that store pages."""
+        places = parts.folder, parts.notes, parts.journal
+        outputs: list[Output] = []
+        match parts.settings.output_mode:
+            case "warc":
+                outputs.append(WarcOutput(*places, parts.indexer))
+            case "save":
+                outputs.append(NumberedOutput(*places, "save"))
+            case "mirror":
+                outputs.append(MirrorLayoutOutput(*places, "save"))
+            case "files":
+                outputs.append(TreeOutput(*places, "files"))
+        if parts.settings.specific_search:
+            outputs.append(SpecificOutput(*places, "specific"))
+        return outputs
+
+    def all_callbacks(self, parts: Parts, *, only_output: bool) -> list[Callbacks]:
+        every = [*filter(None, [self.callbacks]), *parts.callbacks]
+        return [each._replace(only_output=only_output and each is every[0]) for each in every]
+
+    # ---- How it went ----
+
+    def has_failed(self, outcomes: Counter[str]) -> bool:
+        return not outcomes["success"]
+
+    def warnings(self) -> list[str]:
+        """For its summary, once it has finished."""
         return []
 
-    def on_head(self, g: "Global", entry: Entry, reply: Reply) -> None:
-        """May choose where the body goes."""
 
-    def retries(self, entry: Entry, reply: Reply) -> bool:
-        """Whether a reply that the engine would take calls for another try."""
-        return False
-
-    def read_page(self, g: "Global", result: Result) -> Work:
-        """In place of the engine's reading, if `reads_pages` is off."""
-        return iter(())
-
-    def figures(self, g: "Global") -> dict[str, Any]:
-        """What it adds to the status."""
-        return {}
+def _what_seeds_share(seed: Seed) -> tuple[int, int, int]:
+    kind = SITEMAP if seed.sitemap else BARE_NAME if is_bare(seed.url, seed.given) else PAGE
+    return seed.priority, -1 if seed.depth is None else seed.depth, kind

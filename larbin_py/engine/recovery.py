@@ -1,14 +1,9 @@
 """Opening the store, and living through a disk that is full or failing."""
 
-import contextlib
 import logging
 import sqlite3
 
-from larbin_py.engine.checkpoint import checkpoint
 from larbin_py.engine.core import Global
-from larbin_py.engine.requeue import fetch_lost_pages, judge_again
-from larbin_py.engine.store import Store
-from larbin_py.outputs.page import PageOutput
 from larbin_py.text import show_size
 
 log = logging.getLogger(__name__)
@@ -17,26 +12,10 @@ RETRY_SECONDS = 3
 
 def take_up_store(g: Global) -> None:
     """Connect a newly opened store to the rest, and commit what its recovery did."""
-    store, settings = g.store, g.settings
-    g.on_open()
-    store.outputs += g.job.outputs(g)
-    for callbacks in filter(None, [g.job.callbacks, g.conf_callbacks]):
-        deliver = callbacks._replace(only_output=not store.outputs).deliver
-        store.outputs.append(PageOutput(deliver, settings.max_decoded_size))
-    g.feeder.attach(store.db)
-    if g.job.crawls:
-        fetch_lost_pages(g)
-    take_up_rules(g)
-    checkpoint(g)
-
-
-def take_up_rules(g: Global) -> None:
-    for origin, credentials in g.store.db.execute("SELECT * FROM logins"):
-        g.rules.requests.add_login(origin, credentials)
-    if g.job.crawls:
-        judge_again(g)
-    if g.pool.limits.sockets < g.settings.pages_connexions:
-        log.warning("the limit on open files allows only %d sockets; see `ulimit -n`", g.pool.limits.sockets)
+    g.feeder.attach(g.store.db)
+    for action in g.on_open:
+        action()
+    g.checkpoint()
 
 
 def write_failed(g: Global, error: OSError | sqlite3.Error) -> None:
@@ -48,20 +27,12 @@ def write_failed(g: Global, error: OSError | sqlite3.Error) -> None:
 
 def _roll_back(g: Global) -> None:
     g.rolled_back, g.retry_disk_at = True, g.poller.now + RETRY_SECONDS
-    if g.finished and g.job.crawls:  # it is not, until that is committed
+    if g.finished and g.job:  # it is not, until that is committed
         g.finished, g.ending, g.running = False, "", True
     g.store.roll_back()
-    drop_requests(g)
+    g.fetcher.abandon_all()  # Their entries are still in the queues on disk.
     while g.on_roll_back:
         g.on_roll_back.pop()()
-
-
-def drop_requests(g: Global) -> None:
-    """Their entries are still in the queues on disk."""
-    for _, reply in g.pool.abandon_all():
-        if reply:
-            with contextlib.suppress(OSError):
-                reply.discard()
 
 
 def check_disk(g: Global) -> None:
@@ -69,7 +40,7 @@ def check_disk(g: Global) -> None:
     if not g.disk_trouble:
         if free < wanted:
             _hold(g, f"only {show_size(free)} of disk is left, and minFreeDisk is {show_size(wanted)}")
-            checkpoint(g)
+            g.checkpoint()
             _roll_back(g)  # downloads under way would go on filling it
     elif free >= wanted * 1.25 and g.poller.now >= g.retry_disk_at:
         _reopen(g)
@@ -89,7 +60,7 @@ def _reopen(g: Global) -> None:
     finally:
         probe.unlink(missing_ok=True)
     g.store.db.rollback()
-    stale, g.store = g.store, Store(g.settings, g.rules, g.folder, g.poller, g.store.db)
+    stale, g.store = g.store, g.open_store(g.store.db)
     stale.close()
     g.rolled_back = False
     take_up_store(g)

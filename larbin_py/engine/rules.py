@@ -2,21 +2,23 @@
 
 import resource
 import ssl
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.job import Job
-from larbin_py.engine.requests import Requests
 from larbin_py.errors import UsageError, as_bad_settings
+from larbin_py.fetcher.requests import EVERY_SITE, RequestWriter
+from larbin_py.frontier.admission import Admission
 from larbin_py.frontier.block_list import BlockList
-from larbin_py.frontier.entry import PAGE
+from larbin_py.frontier.links import Links
 from larbin_py.frontier.pace import Pace
-from larbin_py.frontier.scope import Scope
+from larbin_py.frontier.policy import Policy
 from larbin_py.net.client import Limits
+from larbin_py.net.failure import Failure
 from larbin_py.net.guard import Guard
-from larbin_py.net.resolver import is_address
 from larbin_py.net.tls import TlsConfig
-from larbin_py.outcomes import Outcome
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.web.urls import host_of
 
@@ -27,15 +29,23 @@ _DESCRIPTORS_A_REQUEST = 3  # its socket, and the files of a large body
 
 class Rules:
     @as_bad_settings()
-    def __init__(self, settings: Settings, job: Job, folder: CrawlFolder) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        job: Job,
+        folder: CrawlFolder,
+        more_hosts: Callable[[Settings], Iterable[str]] = lambda settings: (),
+    ) -> None:
+        """The address guard lets the job's typed hosts through, and `more_hosts`."""
         _check_paths(settings)
         if "%" in settings.source_address:
             raise UsageError("sourceAddress: the resolver cannot use an address with a zone")
-        self.typed_hosts = sorted(job.typed_hosts(settings))
+        self.settings = settings
+        self.renewed = partial(Rules, job=job, folder=folder, more_hosts=more_hosts)
+        self.typed_hosts = sorted([*job.typed_hosts(settings), *more_hosts(settings)])
         self.guard = Guard(settings.allow_addresses, self.typed_hosts)
-        self.scope = Scope(settings, job)
-        self.pace = Pace(settings)
-        self.requests = Requests(settings, accept_encoding=job.accept_encoding)
+        self.scope = job.scope(settings)
+        self.requests = RequestWriter(settings, job.accept_encoding)
         self.block_list = BlockList(
             [*filter(None, [settings.block_list]), *filter(Path.exists, [folder.block_list])]
         )
@@ -51,16 +61,24 @@ class Rules:
             max_head=settings.max_header_size,
             max_body=settings.max_page_size,
         )
+        self.admission = Admission(settings, self.block_list, self.guard, self.scope.queued_refusal)
+        self.policy = Policy(
+            settings,
+            Pace(settings),
+            self.admission,
+            self.limits.sockets,
+            # `header *` would go out in plain text.
+            falls_back_to_http=EVERY_SITE not in self.requests.sites_with_credentials,
+        )
 
-    def against(self, url: str) -> tuple[Outcome, str] | None:
-        """The rule that would turn down a link to the URL from anywhere, and its particulars."""
+    def against(self, url: str) -> Failure | None:
+        """The rule that would turn down a link to the URL from anywhere."""
         host = host_of(url)
-        if entry := self.block_list.rule_for(host):
-            return "blocked", f"{entry} is on the block list"
-        if is_address(host) and not self.guard.admits(host, host):
-            return "forbiddenAddress", self.guard.advice(host)
-        refusal = self.scope.refusal(url, "", 0, -1, PAGE)
-        return (refusal, self.scope.particulars(url, refusal)) if refusal else None
+        return (
+            self.admission.blocked(host)
+            or self.admission.forbidden(host, host)
+            or self.scope.refusal(Links([url]))
+        )
 
 
 def _check_paths(settings: Settings) -> None:

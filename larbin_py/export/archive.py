@@ -9,7 +9,7 @@ from pathlib import Path
 from isal import isal_zlib
 
 from larbin_py.errors import LarbinError
-from larbin_py.frontier.entry import Capture
+from larbin_py.frontier.captures import Capture
 from larbin_py.state.folder import CrawlFolder
 
 _PIECE_SIZE = 1024 * 1024

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from larbin_py.export.archive import Unreadable
-from larbin_py.frontier.entry import Capture
+from larbin_py.frontier.captures import Capture
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import HttpReader, read_stored
 from larbin_py.net.reply import Reply

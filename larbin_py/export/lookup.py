@@ -19,7 +19,7 @@ def content_of(ledger: Ledger, text: str) -> int | None:
     """The same, but a redirect to a page that was fetched in its own right leads to that page."""
     tried = set()
     while (id := entry_of(ledger, text)) and id not in tried:
-        if ledger.capture(id):
+        if ledger.captures.get(id):
             return id
         if not (ending := ledger.ending(id)) or not ending.final_url:
             break

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from larbin_py.export.media import is_text, media_type_of
 from larbin_py.export.rows import Row
-from larbin_py.frontier.entry import Capture
+from larbin_py.frontier.captures import Capture
 
 # The HTTP and HTML parsers take longer to import than a small export takes, so only who needs them does.
 if TYPE_CHECKING:

@@ -3,15 +3,14 @@
 import sqlite3
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from larbin_py.export.archive import Archive
-from larbin_py.frontier.entry import ALIAS, ENTRY_COLUMNS, SUPERSEDED, Capture
+from larbin_py.frontier.captures import Capture
+from larbin_py.frontier.entry import ALIAS, SUPERSEDED
+from larbin_py.frontier.ledger import ENTRY_COLUMNS, Ledger
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
-
-if TYPE_CHECKING:
-    from larbin_py.frontier.ledger import Ledger
 
 _IDS_A_QUERY = 1000
 _IN_RANGE = "id > :after AND id <= :up_to"
@@ -76,9 +75,7 @@ class Source:
         (self._last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()
 
     @cached_property
-    def ledger(self) -> "Ledger":
-        from larbin_py.frontier.ledger import Ledger
-
+    def ledger(self) -> Ledger:
         return Ledger(self._db, Notes(self._db))
 
     def rows(self, ids: str, refusals: frozenset[str]) -> Iterator[Row]:

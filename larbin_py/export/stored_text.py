@@ -24,7 +24,7 @@ _STAGE_SECONDS, _PIECE_SIZE = 0.02, 4096
 def stored_text(folder: CrawlFolder, ledger: Ledger, url: str) -> dict[str, Any]:
     """`text` is the page's source, or a note if it is not text. `cut` says that a part is missing."""
     id = content_of(ledger, url)
-    if not id or not (capture := ledger.capture(id)) or not (row := ledger.row(id)):
+    if not id or not (capture := ledger.captures.get(id)) or not (row := ledger.row(id)):
         raise LarbinError(f"nothing is stored for {without_login(url)[:200]}")
     late = False
 

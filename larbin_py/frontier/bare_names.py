@@ -15,12 +15,12 @@ def target_for(url: str, site: Site, now: float) -> str:
     plain_url = "http" + url.removeprefix("https")
     secure = site.origin(origin_of(url))
     # Whoever can spoil a handshake must not be able to move us to plain text.
-    if secure.answered or secure.robots or not (trouble := secure.trouble):
+    if secure.answered or secure.robots or not (outage := secure.outage):
         return url
-    if now > max(trouble.retry_at, trouble.given_up_at) + _SILENCE_SECONDS:
+    if now > max(outage.retry_at, outage.given_up_at) + _SILENCE_SECONDS:
         return url
     return plain_url if _silences(secure) > _silences(site.origin(origin_of(plain_url))) else url
 
 
 def _silences(origin: Origin) -> int:
-    return origin.trouble.attempts if origin.trouble and origin.trouble.outcome == "noConnection" else 0
+    return origin.outage.attempts if origin.outage and origin.outage.outcome == "noConnection" else 0

@@ -1,39 +1,35 @@
-"""The record of every URL: how it arrived, how it ended, and where its content is.
+"""The record of every URL: how it arrived and how it ended.
 
-Writes are gathered and reach SQLite in batches; every read flushes them first.
+It owns the tables `urls`, `remote_vias`, `ended` and `failures`. Endings reach SQLite in batches, and every
+read of them flushes first.
 """
 
 import json
 import os
 import sqlite3
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
-from larbin_py.frontier.entry import (
-    ALIAS,
-    ENTRY_COLUMNS,
-    FOUND_SITEMAP,
-    SUPERSEDED,
-    Candidate,
-    Capture,
-    Entry,
-)
-from larbin_py.frontier.seen import KEY_SIZE, fingerprints
+from larbin_py.frontier.captures import Captures
+from larbin_py.frontier.entry import ALIAS, FOUND_SITEMAP, SUPERSEDED, Entry
+from larbin_py.frontier.links import Links
+from larbin_py.frontier.seen import KEY_SIZE, Fingerprints, fingerprints
+from larbin_py.outcomes import FINE, Outcome
 from larbin_py.state.database import Notes
-from larbin_py.web.urls import fold_escapes
+from larbin_py.web.urls import fold_escapes, host_of
 
 _RUN_BITS = 15  # as in the index urls_by_fingerprint
-_FIND = f"""
-    WITH RECURSIVE runs(run) AS (SELECT 0 UNION ALL SELECT run + 1 FROM runs WHERE run < ? >> {_RUN_BITS})
-    SELECT u.id, url, via, hops, max_hops, priority, kind, tag, given, refusal
-    FROM runs CROSS JOIN urls u INDEXED BY urls_by_fingerprint
-    ON u.id >> {_RUN_BITS} = +run AND fingerprint = ? WHERE kind != {SUPERSEDED}"""
-ACCEPTED = f"u.kind <= {FOUND_SITEMAP} AND u.refusal = ''"
+_ROWS_A_STATEMENT = 64
+_REMOTE = -1  # as a via: the page is another node's, and its URL is in remote_vias
+_ACCEPTED = f"u.kind <= {FOUND_SITEMAP} AND u.refusal = ''"
+_VIA_URL = """CASE WHEN u.via > 0 THEN (SELECT url FROM urls WHERE id = u.via)
+    WHEN u.via < 0 THEN (SELECT url FROM remote_vias WHERE id = u.id) END"""
+# The arguments of `Entry`, given `urls` as u.
+ENTRY_COLUMNS = f"u.id, u.url, u.hops, u.max_hops, u.priority, u.kind, u.tag, u.given, {_VIA_URL}"
 
-_LOST = "lost "  # before the digest of a capture that can no longer be read
 
-
-class Row(NamedTuple):
+class UrlRow(NamedTuple):
     id: int
     url: str
     via: int
@@ -43,21 +39,48 @@ class Row(NamedTuple):
     kind: int
     tag: str
     given: str
-    refusal: str
+    refusal: Outcome | Literal[""]
+    via_url: str | None
 
     @property
     def entry_id(self) -> int:
         """Of the row that has its outcome."""
         return self.via if self.kind == ALIAS else self.id
 
+    def as_links(self) -> Links:
+        """To be judged and offered again."""
+        shared = self.via_url or "", max(self.via, 0), self.hops, self.max_hops, self.kind, self.priority
+        return Links([self.url], *shared, self.refusal or None, tags=[self.tag], given=[self.given])
+
 
 class Ending(NamedTuple):
-    outcome: str
-    status: int
+    outcome: Outcome
+    status: int  # 0 with no reply
     time: float
-    final_url: str
-    detail: str
-    file: str
+    final_url: str = ""  # if it was redirected
+    detail: str = ""
+    file: str = ""  # what holds the reply
+
+
+class Ended(NamedTuple):
+    entry: Entry
+    ending: Ending
+
+
+class Unsorted(NamedTuple):
+    """Accepted URLs that are in no site's queue yet."""
+
+    ids_by_host: dict[str, list[int]]  # those that need no more than their place in the order
+    entries: list[Entry]
+
+
+_ROW_COLUMNS = ", ".join(_VIA_URL if name == "via_url" else f"u.{name}" for name in UrlRow._fields)
+_ENDING_COLUMNS = ", ".join(Ending._fields)
+_ENDED = f"SELECT {_ENDING_COLUMNS}, {ENTRY_COLUMNS} FROM ended e CROSS JOIN urls u ON u.id = e.id"
+_FIND = f"""
+    WITH RECURSIVE runs(run) AS (SELECT 0 UNION ALL SELECT run + 1 FROM runs WHERE run < ? >> {_RUN_BITS})
+    SELECT {_ROW_COLUMNS} FROM runs CROSS JOIN urls u INDEXED BY urls_by_fingerprint
+    ON u.id >> {_RUN_BITS} = +run AND fingerprint = ? WHERE kind != {SUPERSEDED}"""
 
 
 def keys_of(urls: Sequence[str]) -> Sequence[str]:
@@ -65,173 +88,197 @@ def keys_of(urls: Sequence[str]) -> Sequence[str]:
     return fold_escapes(joined).split("\n") if "%" in (joined := "\n".join(urls)) else urls
 
 
+@cache
+def _insert(rows: int, *, labelled: bool) -> str:
+    """One statement for many rows, which binds what they share once. That more than halves their cost.
+
+    Its parameters are the six shared values, and then each column that differs, whole.
+    """
+
+    def values(row: int) -> str:
+        fingerprint, url, tag, given = (f"?{7 + column * rows + row}" for column in range(4))
+        labels = f"{tag}, {given}" if labelled else "'', ''"
+        return f"(?1, ?2, ?3, ?4, ?5, ?6, {fingerprint}, {url}, {labels})"
+
+    # With OR FAIL, SQLite keeps no journal to undo half a statement. We would undo the whole transaction.
+    columns = "via, hops, max_hops, priority, kind, refusal, fingerprint, url, tag, given"
+    return f"INSERT OR FAIL INTO urls ({columns}) VALUES {', '.join(map(values, range(rows)))}"
+
+
 class Ledger:
     def __init__(self, db: sqlite3.Connection, notes: Notes) -> None:
-        self._db = db
+        self._db, self._notes = db, notes
         if not notes.get("key"):
             notes.set("key", os.urandom(KEY_SIZE).hex())
         self.key = bytes.fromhex(notes.get("key"))
-        self.last_id: int = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
+        self.captures = Captures(db)
+        self.last_id: int
+        (self.last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()
         # Rows up to here belong to earlier jobs in this folder.
         self.earlier_ids: int = notes.get("earlier_ids", 0)
-        self._new: list[Candidate] = []
-        self._endings: list[tuple[int, str, int, float, str, str, str]] = []
+        self._endings: dict[int, Ending] = {}
         self._failures: list[tuple[str, int]] = []
-        self._captures: list[tuple[object, ...]] = []
 
-    def append(self, rows: Sequence[Candidate]) -> int:
-        """Returns the id of the last row."""
-        self._new += rows
-        self.last_id += len(rows)
-        return self.last_id
+    def fingerprints(self, urls: Sequence[str]) -> Fingerprints:
+        return fingerprints(self.key, keys_of(urls))
 
-    def end(
-        self, id: int, outcome: str, status: int, time: float, final_url: str, detail: str, file: str
-    ) -> None:
-        self._endings.append((id, outcome, status, time, final_url, detail, file))
+    def _fingerprint(self, url: str) -> int:
+        (fingerprint,) = self.fingerprints([url])
+        return fingerprint
 
-    def failed(self, host: str, id: int) -> None:
-        self._failures.append((host, id))
+    # ---- Writing ----
 
-    def keep(self, id: int, capture: Sequence[object]) -> None:
-        self._captures.append((id, *capture))
-
-    def forget_capture(self, id: int) -> None:
-        self.flush()
-        self._db.execute("DELETE FROM captures WHERE id = ?", (id,))
-
-    def lose_capture(self, id: int) -> None:
-        """No reply will count as the same any more. Its place stays on record, as its file may come back."""
-        if (capture := self.capture(id)) and not self.is_lost(id):
-            self._db.execute("DELETE FROM digests WHERE digest = ?", (capture.digest,))
-            self._db.execute(
-                "UPDATE captures SET digest = ?, etag = '', last_modified = '' WHERE id = ?",
-                (_LOST + capture.digest, id),
-            )
-
-    def is_lost(self, id: int) -> bool:
-        return bool((capture := self.capture(id)) and capture.digest.startswith(_LOST))
-
-    def held_in(self, file: str) -> tuple[list[int], list[int]]:
-        """The ids of this job's URLs whose last reply is in the file, and those whose content is."""
-        self.flush()
-        query = "SELECT id FROM {} WHERE id > ? AND file = ?"
-        replies, contents = (
-            [id for (id,) in self._db.execute(query.format(table), (self.earlier_ids, file))]
-            for table in ("ended", "captures")
-        )
-        return replies, contents
-
-    def flush_urls(self) -> None:
-        if rows := self._new:
-            self._new = []
-            prints = fingerprints(self.key, keys_of([row[0] for row in rows]))
-            ids = range(self.last_id - len(rows) + 1, self.last_id + 1)
+    def append(self, links: Links, prints: Sequence[int] = ()) -> range:
+        """Returns their ids. `prints` saves working out the fingerprints of their URLs again."""
+        urls, prints = links.urls, prints or self.fingerprints(links.urls)
+        via = links.via_id or (_REMOTE if links.via else 0)
+        shared = via, links.hops, links.max_hops, links.priority, links.kind, links.refusal or ""
+        labelled = bool(links.tags or links.given)
+        columns: list[Sequence[Any]] = [prints, urls]
+        if labelled:
+            columns += [links.tags or [""] * len(urls), links.given or [""] * len(urls)]
+        for start in range(0, len(urls), _ROWS_A_STATEMENT):
+            end, values = min(start + _ROWS_A_STATEMENT, len(urls)), [*shared]
+            for column in columns:
+                values += column[start:end]
+            self._db.execute(_insert(end - start, labelled=labelled), values)
+        ids = range(self.last_id + 1, self.last_id + 1 + len(urls))
+        self.last_id += len(urls)
+        if via == _REMOTE:
             self._db.executemany(
-                "INSERT INTO urls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                zip(ids, prints, *zip(*rows, strict=True), strict=True),
+                "INSERT INTO remote_vias (id, url) VALUES (?, ?)", [(id, links.via) for id in ids]
             )
-            if self.earlier_ids:
-                for id, fingerprint, row in zip(ids, prints, rows, strict=True):
-                    if row[5] <= FOUND_SITEMAP and not row[8]:
-                        self._supersede(id, fingerprint, self.earlier_ids)
+        if self.earlier_ids and links.kind <= FOUND_SITEMAP and not links.refusal:
+            for id, fingerprint in zip(ids, prints, strict=True):
+                self._supersede(id, fingerprint, self.earlier_ids)
+        return ids
 
-    def flush(self) -> None:
-        self.flush_urls()
-        if self._endings:
-            self._db.executemany("REPLACE INTO ended VALUES (?, ?, ?, ?, ?, ?, ?)", self._endings)
-            self._db.executemany(
-                "REPLACE INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._captures
-            )
-            self._db.executemany("REPLACE INTO failures VALUES (?, ?)", self._failures)
-            self._endings, self._captures, self._failures = [], [], []
+    def set_priority(self, id: int, priority: int) -> None:
+        self._db.execute("UPDATE urls SET priority = ? WHERE id = ?", (priority, id))
 
-    def supersede(self, id: int, url: str) -> None:
-        """A new row takes the place of the URL's older ones, and takes over their stored content."""
-        self.flush()
-        self._supersede(id, fingerprints(self.key, keys_of([url]))[0], id - 1)
-
-    def _supersede(self, id: int, fingerprint: int, up_to: int) -> None:
-        for old, *_ in self._db.execute(_FIND, (up_to, fingerprint)).fetchall():
-            if old <= up_to:
-                self._db.execute(f"UPDATE urls SET kind = {SUPERSEDED} WHERE id = ?", (old,))
-                self._db.execute("UPDATE OR REPLACE captures SET id = ? WHERE id = ?", (id, old))
-                self._db.execute("DELETE FROM ended WHERE id = ?", (old,))
-
-    def find(self, url: str) -> Row | None:
-        """The latest row for the URL, an accepted one before a refusal."""
-        self.flush()
-        found = self._db.execute(_FIND, (self.last_id, fingerprints(self.key, keys_of([url]))[0]))
-        return max(map(Row._make, found), key=lambda row: (not row.refusal, row.id), default=None)
-
-    def row(self, id: int) -> Row | None:
-        self.flush()
-        found = self._db.execute(f"SELECT {', '.join(Row._fields)} FROM urls WHERE id = ?", (id,)).fetchone()
-        return found and Row._make(found)
-
-    def ending(self, id: int) -> Ending | None:
-        self.flush()
-        found = self._db.execute("SELECT * FROM ended WHERE id = ?", (id,)).fetchone()
-        return found and Ending._make(found[1:])
-
-    def capture(self, id: int) -> Capture | None:
-        self.flush()
-        found = self._db.execute("SELECT * FROM captures WHERE id = ?", (id,)).fetchone()
-        return found and Capture._make(found[1:])
-
-    def entries(self, after: int, up_to: int) -> list[Entry]:
-        """The accepted URLs in a range of ids, less those with a priority, which never wait here."""
-        self.flush_urls()
-        query = (
-            f"SELECT {ENTRY_COLUMNS} FROM urls u WHERE id > ? AND id <= ? AND {ACCEPTED} AND priority <= 0"
-        )
-        return [Entry(*row) for row in self._db.execute(query, (after, up_to))]
-
-    def entry(self, id: int) -> Entry:
-        self.flush_urls()
-        return Entry(*self._db.execute(f"SELECT {ENTRY_COLUMNS} FROM urls u WHERE id = ?", (id,)).fetchone())
-
-    def refusals(self, after: int, up_to: int) -> list[tuple[Row, str]]:
-        """The refused URLs in a range of ids, each with the URL that led to it."""
-        self.flush_urls()
-        query = f"""SELECT {", ".join(f"u.{name}" for name in Row._fields)}, coalesce(v.url, '')
-            FROM urls u LEFT JOIN urls v ON v.id = u.via WHERE u.id > ? AND u.id <= ? AND u.refusal != ''"""
-        return [(Row._make(row[:-1]), row[-1]) for row in self._db.execute(query, (after, up_to))]
-
-    def ended(
-        self, after: int, up_to: int, outcomes: Sequence[str], before: float
-    ) -> list[tuple[Entry, str]]:
-        """The URLs in a range of ids that ended before a time with one of the outcomes."""
-        self.flush()
-        query = f"""SELECT {ENTRY_COLUMNS}, outcome FROM ended e JOIN urls u ON u.id = e.id
-            WHERE e.id > ? AND e.id <= ? AND time < ? AND outcome IN (SELECT value FROM json_each(?))
-            AND {ACCEPTED}"""
-        found = self._db.execute(query, (after, up_to, before, json.dumps(list(outcomes))))
-        return [(Entry(*row[:-1]), row[-1]) for row in found]
-
-    def failures_of(self, host: str, limit: int) -> list[tuple[float, str, str, int, str]]:
-        """Time, URL, outcome, status and detail of the host's newest URLs that failed."""
-        self.flush()
-        query = """SELECT time, url, outcome, status, detail
-            FROM failures f CROSS JOIN ended e ON e.id = f.id CROSS JOIN urls u ON u.id = f.id
-            WHERE host = ? AND outcome != 'success' ORDER BY f.id DESC LIMIT ?"""
-        return self._db.execute(query, (host, limit)).fetchall()
-
-    def examples_of(self, outcome: str, limit: int) -> list[tuple[str, int, str]]:
-        """URL, status and detail of this job's first URLs with the outcome."""
-        self.flush()
-        query = """SELECT iif(given = '', url, given), status, detail
-            FROM ended e CROSS JOIN urls u ON u.id = e.id WHERE e.id > ? AND outcome = ? LIMIT ?"""
-        return self._db.execute(query, (self.earlier_ids, outcome, limit)).fetchall()
+    def end(self, id: int, host: str, ending: Ending) -> None:
+        self._endings[id] = ending
+        if ending.outcome not in FINE:
+            self._failures.append((host, id))
 
     def reopen(self, ids: Sequence[int]) -> None:
         """They are about to be queued again."""
         self.flush()
         self._db.executemany("DELETE FROM ended WHERE id = ?", zip(ids))
 
-    def original_of(self, digest: str) -> Capture | None:
-        found = self._db.execute("SELECT capture FROM digests WHERE digest = ?", (digest,)).fetchone()
-        return found and Capture._make(json.loads(found[0]))
+    def withdraw(self, ids: Sequence[int]) -> None:
+        """They are another node's to fetch, so their rows no longer count."""
+        self._db.executemany(f"UPDATE urls SET kind = {SUPERSEDED} WHERE id = ?", zip(ids))
 
-    def keep_original(self, capture: Capture) -> None:
-        self._db.execute("INSERT OR IGNORE INTO digests VALUES (?, ?)", (capture.digest, json.dumps(capture)))
+    def supersede(self, id: int, url: str) -> None:
+        """A new row takes the place of the URL's older ones, and takes over their stored content."""
+        self.flush()
+        self._supersede(id, self._fingerprint(url), up_to=id - 1)
+
+    def _supersede(self, id: int, fingerprint: int, up_to: int) -> None:
+        for old in self._rows_with(fingerprint, up_to):
+            self.withdraw([old.id])
+            self.captures.hand_over(old.id, id)
+            self._db.execute("DELETE FROM ended WHERE id = ?", (old.id,))
+
+    def none_later_than(self, time: float) -> None:
+        """After the clock was set back, since `retry` and `recrawl` would pass over what is yet to come."""
+        self._db.execute("UPDATE ended SET time = :time WHERE time > :time", {"time": time})
+
+    def begin_job(self) -> None:
+        """All rows so far are an earlier job's. Their stored content stays on record."""
+        self.earlier_ids = self.last_id
+        self._notes.set("earlier_ids", self.last_id)
+        self.captures.forget_originals()
+
+    def flush(self) -> None:
+        self.captures.flush()
+        if self._endings:
+            self._db.executemany(
+                f"REPLACE INTO ended (id, {_ENDING_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(id, *ending) for id, ending in self._endings.items()],
+            )
+            self._db.executemany("REPLACE INTO failures (host, id) VALUES (?, ?)", self._failures)
+            self._endings, self._failures = {}, []
+
+    # ---- Reading one URL ----
+
+    def find(self, url: str) -> UrlRow | None:
+        """The latest row for the URL, an accepted one before a refusal."""
+        rows = self._rows_with(self._fingerprint(url), up_to=self.last_id)
+        return max(rows, key=lambda row: (not row.refusal, row.id), default=None)
+
+    def _rows_with(self, fingerprint: int, up_to: int) -> list[UrlRow]:
+        rows = map(UrlRow._make, self._db.execute(_FIND, (up_to, fingerprint)))
+        return [row for row in rows if row.id <= up_to]
+
+    def row(self, id: int) -> UrlRow | None:
+        found = self._db.execute(f"SELECT {_ROW_COLUMNS} FROM urls u WHERE id = ?", (id,)).fetchone()
+        return found and UrlRow._make(found)
+
+    def entry(self, id: int) -> Entry:
+        (entry,) = self.entries([id])
+        return entry
+
+    def ending(self, id: int) -> Ending | None:
+        self.flush()
+        found = self._db.execute(f"SELECT {_ENDING_COLUMNS} FROM ended WHERE id = ?", (id,)).fetchone()
+        return found and Ending._make(found)
+
+    # ---- Reading many ----
+
+    def entries(self, ids: list[int]) -> list[Entry]:
+        """In the same order."""
+        query = f"SELECT {ENTRY_COLUMNS} FROM json_each(?) CROSS JOIN urls u ON u.id = value"
+        return [Entry(*row) for row in self._db.execute(query, (str(ids),))] if ids else []
+
+    def not_ended(self, ids: str) -> list[int]:
+        """Of the ids in a JSON array."""
+        query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM ended)"
+        return [id for (id,) in self._db.execute(query, (ids,)) if id not in self._endings]
+
+    def unsorted(self, after: int, up_to: int) -> Unsorted:
+        """The accepted URLs in a range of ids, less those with a priority, which never wait here."""
+        in_range = f"FROM urls u WHERE id > ? AND id <= ? AND {_ACCEPTED}"
+        ids_by_host: dict[str, list[int]] = {}
+        ids: list[int] = []
+        start = "-"
+        for id, url in self._db.execute(f"SELECT id, url {in_range} AND priority = 0", (after, up_to)):
+            if not url.startswith(start):  # most links follow one to the same site
+                start = url[: url.index("/", 8) + 1]
+                ids = ids_by_host.setdefault(host_of(start), [])
+            ids.append(id)
+        put_back = self._db.execute(f"SELECT {ENTRY_COLUMNS} {in_range} AND priority < 0", (after, up_to))
+        return Unsorted(ids_by_host, [Entry(*row) for row in put_back])
+
+    def refusals(self, after: int, up_to: int, outcomes: Collection[str]) -> Iterator[UrlRow]:
+        """The URLs in a range of ids that were refused with one of the outcomes."""
+        query = f"""SELECT {_ROW_COLUMNS} FROM urls u
+            WHERE id > ? AND id <= ? AND refusal != '' AND refusal IN (SELECT value FROM json_each(?))"""
+        return map(UrlRow._make, self._db.execute(query, (after, up_to, json.dumps(list(outcomes)))))
+
+    def ended(self, after: int, up_to: int, outcomes: Collection[str], before: float) -> list[Ended]:
+        """The URLs in a range of ids that ended before a time with one of the outcomes."""
+        condition = f"""WHERE e.id > ? AND e.id <= ? AND time < ? AND {_ACCEPTED}
+            AND outcome IN (SELECT value FROM json_each(?))"""
+        return self._ended(condition, after, up_to, before, json.dumps(list(outcomes)))
+
+    def ended_in(self, file: str) -> list[int]:
+        """The ids of this job's URLs whose last reply is in the file."""
+        return [entry.id for entry, _ in self._ended("WHERE e.id > ? AND file = ?", self.earlier_ids, file)]
+
+    def examples_of(self, outcome: str, limit: int) -> list[Ended]:
+        """This job's first URLs with the outcome."""
+        return self._ended("WHERE e.id > ? AND outcome = ? LIMIT ?", self.earlier_ids, outcome, limit)
+
+    def failures_of(self, host: str, limit: int) -> list[Ended]:
+        """The host's newest URLs that failed."""
+        newest = """SELECT id FROM failures CROSS JOIN ended USING (id)
+            WHERE host = ? AND outcome != 'success' ORDER BY failures.id DESC LIMIT ?"""
+        return self._ended(f"WHERE e.id IN ({newest}) ORDER BY e.id DESC", host, limit)
+
+    def _ended(self, condition: str, *values: object) -> list[Ended]:
+        self.flush()
+        split = len(Ending._fields)
+        rows = self._db.execute(f"{_ENDED} {condition}", values)
+        return [Ended(Entry(*row[split:]), Ending._make(row[:split])) for row in rows]

@@ -1,40 +1,42 @@
-"""The frontier of a crawl on one node: the seen set, and a cursor over the ledger."""
+"""The backlog of a crawl on one node: the seen set, and a cursor over the ledger."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from larbin_py.frontier.entry import ALIAS, Candidate, Entry
-from larbin_py.frontier.frontier import Permit
+from larbin_py.frontier.backlog import Denial
+from larbin_py.frontier.entry import ALIAS, Entry
 from larbin_py.frontier.known import Known
-from larbin_py.frontier.ledger import Ledger, keys_of
+from larbin_py.frontier.ledger import Ledger, Unsorted
+from larbin_py.frontier.links import Links
+from larbin_py.frontier.seen import fingerprints
 from larbin_py.frontier.site import Site
 from larbin_py.state.database import Notes
 
 
-class LocalFrontier:
+class LocalBacklog:
     trouble = ""
     trouble_since = 0.0
     nodes, pages_elsewhere = 1, 0
 
     def __init__(self, ledger: Ledger, known: Known, notes: Notes) -> None:
         self._ledger, self._known, self._notes = ledger, known, notes
-        self._cursor: int = notes.get("cursor", 0)
+        self._cursor: int = max(notes.get("cursor", 0), ledger.earlier_ids)
         self._open: int = notes.get("open", 0)  # accepted and not ended
-        self._urgent: list[Entry] = []  # the checkpoint takes these before it commits
+        self._urgent: list[Entry] = []
 
     def unknown(self, urls: list[str]) -> list[str]:
-        return [urls[index] for index in self._known.missing(keys_of(urls))]
+        missing = self._known.seen.missing(self._ledger.fingerprints(urls))
+        return urls if len(missing) == len(urls) else [urls[index] for index in missing]
 
-    def offer(
-        self, candidates: Sequence[Candidate], keys: Sequence[str] | None = None, via: str = ""
-    ) -> Sequence[Candidate]:
-        new = self._known.add(keys or keys_of([candidate[0] for candidate in candidates]))
-        if len(new) < len(candidates):
-            candidates = [candidates[index] for index in new]
-        first = self._ledger.append(candidates) - len(candidates) + 1
-        self._open += len(candidates)
-        self._urgent += [self._ledger.entry(id) for id, row in enumerate(candidates, first) if row[4] > 0]
-        return candidates
+    def offer(self, links: Links) -> Links:
+        ledger = self._ledger
+        prints = fingerprints(ledger.key, links.keys) if links.keys else ledger.fingerprints(links.urls)
+        new = links.pick(self._known.add(prints))
+        ids = ledger.append(new, prints if new is links and not links.keys else ())
+        self._open += len(ids)
+        if links.priority > 0:
+            self._urgent += ledger.entries(list(ids))
+        return new
 
     def offer_again(self, entries: Sequence[Entry]) -> None:
         self._open += len(entries)
@@ -43,9 +45,16 @@ class LocalFrontier:
     def offer_known(self, url: str) -> bool:
         return False
 
-    def take(self, limit: int) -> list[Entry]:
+    @property
+    def unsorted(self) -> int:
+        return self._ledger.last_id - self._cursor
+
+    def holds_back(self, id: int) -> bool:
+        return id > self._cursor
+
+    def take(self, limit: int) -> Unsorted:
         after, self._cursor = self._cursor, min(self._cursor + limit, self._ledger.last_id)
-        return self._ledger.entries(after, self._cursor)
+        return self._ledger.unsorted(after, self._cursor)
 
     def take_urgent(self) -> list[Entry]:
         urgent, self._urgent = self._urgent, []
@@ -55,25 +64,30 @@ class LocalFrontier:
         if even_if_known:
             if self._ledger.find(target):
                 return True
-        elif not self._known.add(keys_of([target])):
+        elif not self._known.add(self._ledger.fingerprints([target])):
             # It may be known only because this very entry went there before it was queued again.
             row = self._ledger.find(target) if entry.again else None
             if not row or row.kind != ALIAS or row.via != entry.id:
                 return False
             entry.link_id = row.id
             return True
-        entry.link_id = self._ledger.append([(target, entry.id, entry.hops, -1, 0, ALIAS, "", "", "")])
+        (entry.link_id,) = self._ledger.append(Links([target], via_id=entry.id, hops=entry.hops, kind=ALIAS))
         return True
+
+    def add_alias(self, entry: Entry, url: str) -> None:
+        self.follow(entry, url, even_if_known=False)
+
+    def raise_elsewhere(self, urls: Sequence[str], priority: int) -> None:
+        pass
 
     def done(self, entry: Entry) -> None:
         self._open -= 1
 
-    def permit(self, site: Site, entry: Entry) -> Permit:
-        return "go"
+    def denial(self, site: Site, id: int, now: float) -> Denial | None:
+        return None
 
-    @property
-    def backlog(self) -> bool:
-        return self._cursor < self._ledger.last_id
+    def wants_robots(self, host: str) -> bool:
+        return True
 
     def tend(self) -> None:
         pass

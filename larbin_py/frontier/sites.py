@@ -1,45 +1,80 @@
-"""The sites in memory, as a bounded cache of those on disk."""
+"""The sites in memory, as a bounded cache of those on disk. It owns `sites`, `origins` and `cookies`.
+
+A site on disk that has work is either asleep until its `wake` time, or stands in a named line, in the order
+of that time.
+"""
 
 import json
 import sqlite3
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from operator import attrgetter
 
-from larbin_py.frontier.site import GONE, Origin, Site, Trouble
+from larbin_py.frontier.clock_steps import shift_column, shift_fields
+from larbin_py.frontier.host_table import HostQuery, Run, read_run
+from larbin_py.frontier.site import ON_DISK, Origin, Outage, Site
 from larbin_py.web.cookies import Jar
 from larbin_py.web.robots import Robots
 
 MAX_IDLE_SITES = 2000
-_IN_MEMORY = -1
+_IN_MEMORY = -1  # in place of a time to wake
 _SHARED_ROBOTS_SIZE = 10_000
 _shared_robots = lru_cache(maxsize=256)(Robots)
+# The columns that hold a site's attributes of the same names.
+_PLAIN_COLUMNS = (
+    "queued",
+    "pages",
+    "failures",
+    "received",
+    "last_end",
+    "hold_until",
+    "penalty",
+    "requested",
+    "addresses_expire",
+)
+_plain_values = attrgetter(*_PLAIN_COLUMNS)
+_READ = f"SELECT addresses, {', '.join(_PLAIN_COLUMNS)} FROM sites WHERE host = ?"
+_WRITE = f"""REPLACE INTO sites (host, wake, line, addresses, {", ".join(_PLAIN_COLUMNS)})
+    VALUES (?, ?, ?, ?{", ?" * len(_PLAIN_COLUMNS)})"""
+_CREATE = f"""INSERT OR IGNORE INTO sites (host, wake, addresses, {", ".join(_PLAIN_COLUMNS)})
+    VALUES (:host, :now, '', :count{", 0" * (len(_PLAIN_COLUMNS) - 1)})"""
 
 
 class Sites:
     def __init__(self, db: sqlite3.Connection, agent: str, on_load: Callable[[Site], None]) -> None:
-        self._db, self.agent, self._on_load = db, agent, on_load
+        self._db, self._agent, self._on_load = db, agent, on_load
         self.loaded: dict[str, Site] = {}
         self._idle: OrderedDict[Site, None] = OrderedDict()
         self.changed: set[Site] = set()  # to be saved at the next checkpoint
+        self.written = 0  # rows changed since the last checkpoint, each of which may cost it a page
         self.known: int = db.execute("SELECT count(*) FROM sites").fetchone()[0]
-        self._next_wake = 0.0
+        self.next_wake = 0.0  # no site on disk wakes earlier
 
-    def recover(self) -> None:
-        """Those that were in memory at the last checkpoint are due to be loaded again."""
-        self._db.execute(f"UPDATE sites SET wake = 0 WHERE wake = {_IN_MEMORY}")
+    def recover(self) -> list[str]:
+        """Wake those that were in memory at the last checkpoint. Returns the names of the lines on disk."""
+        self._db.execute(f"UPDATE sites SET wake = 0 WHERE line = '' AND wake = {_IN_MEMORY}")
+        query = "SELECT DISTINCT line FROM sites WHERE line > '' AND wake IS NOT NULL"
+        return [line for (line,) in self._db.execute(query)]
 
     @property
     def working(self) -> int:
         """How many of the sites in memory have something to do."""
         return len(self.loaded) - len(self._idle)
 
+    # ---- Into memory ----
+
     def get(self, host: str) -> Site:
-        """The caller goes on to schedule it, or it stays in memory."""
+        """The caller goes on to schedule it, since it gives up any place that it had on disk."""
         if site := self.loaded.get(host):
             self._idle.pop(site, None)
             return site
-        self.loaded[host] = site = self.read(host) or self._create(host)
+        if site := self._read(host):
+            self._db.execute(f"UPDATE sites SET wake = {_IN_MEMORY}, line = '' WHERE host = ?", (host,))
+        else:
+            site = Site(host)
+            self.known += 1
+        self.loaded[host] = site
         self._on_load(site)
         self.changed.add(site)
         return site
@@ -49,89 +84,106 @@ class Sites:
 
     def peek(self, host: str) -> Site | None:
         """A site to look at only."""
-        if not (site := self.loaded.get(host)) and (site := self.read(host)):
+        if not (site := self.loaded.get(host)) and (site := self._read(host)):
             self._on_load(site)
         return site
 
-    def _create(self, host: str) -> Site:
-        self.known += 1
-        return Site(host)
+    def wake(self, now: float, limit: int) -> list[Site]:
+        """Load sleeping sites whose time has come."""
+        found = self._first_in("", limit + 1)
+        hosts = [host for host, wake in found[:limit] if wake <= now]
+        self.next_wake = next((wake for _, wake in found[len(hosts) :]), float("inf"))
+        return [self.get(host) for host in hosts]
 
-    def read(self, host: str) -> Site | None:
-        if not (row := self._db.execute("SELECT * FROM sites WHERE host = ?", (host,)).fetchone()):
+    def load_first(self, line: str) -> Site | None:
+        return next((self.get(host) for host, _ in self._first_in(line, 1)), None)
+
+    def read_run(self, query: HostQuery, after_host: str, hosts: int, rows: int) -> Run:
+        """As of the last checkpoint."""
+        return read_run(self._db, query, after_host, hosts, rows)
+
+    def _first_in(self, line: str, limit: int) -> list[tuple[str, float]]:
+        query = "SELECT host, wake FROM sites WHERE line = ? AND wake >= 0 ORDER BY wake LIMIT ?"
+        return self._db.execute(query, (line, limit)).fetchall()
+
+    def _read(self, host: str) -> Site | None:
+        if not (row := self._db.execute(_READ, (host,)).fetchone()):
             return None
-        site = Site(host)
-        site.queued, site.pages, site.failures, site.received, site.last_end = row[2:7]
-        site.hold_until, site.penalty, site.requested, addresses, site.addresses_expire = row[7:]
+        site, (addresses, *values) = Site(host), row
+        for column, value in zip(_PLAIN_COLUMNS, values, strict=True):
+            setattr(site, column, value)
         site.addresses, site.untried_addresses = addresses.split(), addresses.count(" ")
-        for _, name, robots, expire, trouble in self._db.execute(
-            "SELECT * FROM origins WHERE host = ?", (host,)
-        ):
+        query = "SELECT origin, robots, robots_expire, outage FROM origins WHERE host = ?"
+        for name, robots, expire, outage in self._db.execute(query, (host,)):
             origin = site.origin(name)
-            origin.trouble = Trouble(**json.loads(trouble)) if trouble else None
+            origin.outage = Outage(**json.loads(outage)) if outage else None
             if expire:
-                self.set_robots(site, origin, robots, expire)
-        if jar := self._db.execute("SELECT jar FROM cookies WHERE host = ?", (host,)).fetchone():
-            site.jar = Jar(json.loads(jar[0]))
+                self.set_robots(origin, robots, expire)
+        for (jar,) in self._db.execute("SELECT jar FROM cookies WHERE host = ?", (host,)):
+            site.jar = Jar(json.loads(jar))
         return site
 
-    def set_robots(self, site: Site, origin: Origin, text: str, expire: float) -> None:
+    # ---- Changes ----
+
+    def count_queued(self, counts: Mapping[str, int], now: float) -> list[Site]:
+        """These hosts have got more entries. Returns those in memory; the rest keep their places on disk."""
+        in_memory, rows = [], []
+        for host, count in counts.items():
+            if site := self.loaded.get(host):
+                self._idle.pop(site, None)
+                site.queued += count
+                in_memory.append(site)
+            else:
+                rows.append({"host": host, "count": count, "now": now})
+        self.changed.update(in_memory)
+        if rows:
+            update = (
+                "UPDATE sites SET queued = queued + :count, wake = coalesce(wake, :now) WHERE host = :host"
+            )
+            if self._db.executemany(update, rows).rowcount < len(rows):
+                self.known += self._db.executemany(_CREATE, rows).rowcount
+            self.written += len(rows)
+            self.next_wake = min(self.next_wake, now)
+        return in_memory
+
+    def set_robots(self, origin: Origin, text: str, expire: float) -> None:
         parse = _shared_robots if len(text) < _SHARED_ROBOTS_SIZE else Robots
-        origin.robots, origin.robots_expire = parse(text, self.agent), expire
+        origin.robots, origin.robots_expire = parse(text, self._agent), expire
 
     def set_agent(self, agent: str) -> None:
         """Another name may have another group in each robots.txt."""
-        if agent != self.agent:
-            self.agent = agent
+        if agent != self._agent:
+            self._agent = agent
             for site in self.loaded.values():
                 for origin in site.origins.values():
                     if origin.robots:
-                        self.set_robots(site, origin, origin.robots.text, origin.robots_expire)
+                        self.set_robots(origin, origin.robots.text, origin.robots_expire)
 
     def save_origin(self, site: Site, origin: Origin) -> None:
         robots = origin.robots.text if origin.robots else ""
-        trouble = json.dumps(vars(origin.trouble)) if origin.trouble else ""
-        row = (site.host, origin.name, robots, origin.robots_expire, trouble)
-        self._db.execute("REPLACE INTO origins VALUES (?, ?, ?, ?, ?)", row)
+        outage = json.dumps(vars(origin.outage)) if origin.outage else ""
+        self._db.execute(
+            "REPLACE INTO origins (host, origin, robots, robots_expire, outage) VALUES (?, ?, ?, ?, ?)",
+            (site.host, origin.name, robots, origin.robots_expire, outage),
+        )
 
-    def rest(self, site: Site) -> None:
-        """It has nothing queued. It stays a while, as its pages' links may soon give it more."""
-        self._idle[site] = None
-        if len(self._idle) > MAX_IDLE_SITES:
-            self.unload(next(iter(self._idle)), None)
-
-    def unload(self, site: Site, wake: float | None) -> None:
-        self._idle.pop(site, None)
-        self.changed.discard(site)
-        del self.loaded[site.host]
-        site.place = GONE
-        self._write([site], wake)
-        if wake is not None:
-            self._next_wake = min(self._next_wake, wake)
-
-    def any_due(self, now: float) -> bool:
-        return self._next_wake <= now
-
-    def wake(self, now: float, limit: int) -> list[Site]:
-        """Load sites on disk whose time has come."""
-        found = self._db.execute(
-            "SELECT host, wake FROM sites WHERE wake >= 0 ORDER BY wake LIMIT ?", (limit + 1,)
-        ).fetchall()
-        hosts = [host for host, wake in found[:limit] if wake <= now]
-        self._next_wake = found[len(hosts)][1] if len(found) > len(hosts) else float("inf")
-        self._db.executemany(f"UPDATE sites SET wake = {_IN_MEMORY} WHERE host = ?", zip(hosts))
-        return [self.get(host) for host in hosts]
+    def shift_times(self, shift: float) -> None:
+        """Before any site is loaded."""
+        for column in ("last_end", "hold_until", "wake", "addresses_expire"):
+            shift_column(self._db, "sites", column, shift)
+        shift_column(self._db, "origins", "robots_expire", shift)
+        shift_fields(self._db, "origins", "outage", ("since", "retry_at", "given_up_at"), shift)
 
     def wake_all(self) -> None:
-        """The waits that sites on disk were given may no longer hold."""
-        self._db.execute("UPDATE sites SET wake = 0 WHERE wake > 0")
-        self._next_wake = 0
+        """The waits that sleeping sites were given may no longer hold."""
+        self._db.execute("UPDATE sites SET wake = 0 WHERE line = '' AND wake > 0")
+        self.next_wake = 0
 
     def forget_queues(self) -> None:
-        self._db.execute("UPDATE sites SET queued = 0, wake = NULL WHERE wake IS NOT NULL")
+        self._db.execute("UPDATE sites SET queued = 0, wake = NULL, line = '' WHERE wake IS NOT NULL")
         for site in self.loaded.values():
             site.queued = 0
-            site.entries.clear()
+            site.head.clear()
 
     def forget_addresses(self) -> None:
         """They were admitted by a guard that no longer holds."""
@@ -139,24 +191,46 @@ class Sites:
         for site in self.loaded.values():
             site.addresses, site.untried_addresses = [], 0
 
+    # ---- Out of memory ----
+
+    def rest(self, site: Site) -> None:
+        """It has nothing queued. It stays a while, as its pages' links may soon give it more."""
+        self._idle[site] = None
+        if len(self._idle) > MAX_IDLE_SITES:
+            self.unload(next(iter(self._idle)), float("inf"))
+
+    def unload(self, site: Site, wake: float, line: str = "") -> None:
+        self._idle.pop(site, None)
+        self.changed.discard(site)
+        del self.loaded[site.host]
+        site.place = ON_DISK
+        self._write([site], wake, line)
+        if not line:
+            self.next_wake = min(self.next_wake, wake)
+
     def save(self) -> None:
+        self.written = 0
         if self.changed:
-            self._write(sorted(self.changed, key=lambda site: site.host), _IN_MEMORY)
+            self._write(sorted(self.changed, key=attrgetter("host")), _IN_MEMORY, "")
             self.changed.clear()
 
-    def _write(self, sites: list[Site], wake: float | None) -> None:
+    def _write(self, sites: list[Site], wake: float, line: str) -> None:
         rows = [
-            (
-                *(site.host, wake if site.queued else None, site.queued, site.pages, site.failures),
-                *(site.received, site.last_end, site.hold_until, site.penalty, site.requested),
-                *(" ".join(site.addresses), site.addresses_expire),
-            )
+            (site.host, wake if site.queued else None, line, " ".join(site.addresses), *_plain_values(site))
             for site in sites
         ]
-        self._db.executemany("REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.executemany(_WRITE, rows)
         for site in sites:
             if site.jar and site.jar.changed:
                 site.jar.changed = False
                 self._db.execute(
-                    "REPLACE INTO cookies VALUES (?, ?)", (site.host, json.dumps(site.jar.cookies))
+                    "REPLACE INTO cookies (host, jar) VALUES (?, ?)",
+                    (site.host, json.dumps(site.jar.cookies)),
                 )
+
+
+def forget_findings(db: sqlite3.Connection) -> None:
+    """What one job found out about the sites, the next must find out for itself. Their waits still hold."""
+    db.execute("DELETE FROM origins")
+    db.execute("DELETE FROM cookies")
+    db.execute("UPDATE sites SET requested = 0, hold_until = 0, addresses = ''")

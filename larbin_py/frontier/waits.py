@@ -1,4 +1,4 @@
-"""Makes waits survive a restart.
+"""Makes waits survive a restart. It owns the table `address_waits`.
 
 A checkpoint stores when each page ended, but a kill can come between checkpoints. So a request that
 starts a wait is first noted in a plain file, and whatever that file names on recovery is taken to
@@ -10,9 +10,8 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from larbin_py.frontier.clock_steps import follow_clock
-from larbin_py.frontier.politeness import Politeness
 from larbin_py.frontier.sites import Sites
+from larbin_py.frontier.workbench import Workbench
 
 
 class Waits:
@@ -22,13 +21,15 @@ class Waits:
         self._noted = True
         self._address_ends: list[tuple[float, str]] = []
 
-    def restore(self, sites: Sites, politeness: Politeness, now: float) -> None:
-        follow_clock(self._db, now)
-        wait = politeness.pace.address_wait
+    def shift_times(self, shift: float) -> None:
+        self._db.execute("UPDATE OR REPLACE address_waits SET last_end = last_end + ?", (shift,))
+
+    def restore(self, sites: Sites, workbench: Workbench, now: float) -> None:
+        wait = workbench.pace.address_wait
         for last_end, address in self._db.execute(
-            "SELECT * FROM address_waits WHERE last_end > ?", (now - wait,)
+            "SELECT last_end, address FROM address_waits WHERE last_end > ?", (now - wait,)
         ):
-            politeness.restore_address(address, last_end, wait)
+            workbench.restore_address(address, last_end, wait, now)
         for line in set(self._file.read_text("ascii", "replace").split("\n")[:-1]):
             host, _, address = line.partition(" ")
             if "\0" in line:
@@ -36,9 +37,9 @@ class Waits:
             site = sites.get(host)
             site.last_end = now
             if address:
-                politeness.restore_address(address, now, site.address_wait)
+                workbench.restore_address(address, now, site.address_wait, now)
                 self.address_ended(address, now)
-            politeness.schedule(site)
+            workbench.schedule(site, now)
 
     def request_starts(self, host: str, address: str) -> None:
         self._noted = True
@@ -50,7 +51,9 @@ class Waits:
     def save(self, older_than: float) -> None:
         if self._address_ends:
             self._db.execute("DELETE FROM address_waits WHERE last_end < ?", (older_than,))
-            self._db.executemany("REPLACE INTO address_waits VALUES (?, ?)", self._address_ends)
+            self._db.executemany(
+                "REPLACE INTO address_waits (last_end, address) VALUES (?, ?)", self._address_ends
+            )
             self._address_ends.clear()
 
     def committed(self, in_flight: Iterable[tuple[str, str]]) -> None:

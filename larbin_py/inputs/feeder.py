@@ -61,7 +61,8 @@ class Feeder:
     def attach(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.reports = {
-            name: Report(**json.loads(report)) for name, _, report in db.execute("SELECT * FROM inputs")
+            name: Report(**json.loads(report))
+            for name, report in db.execute("SELECT name, report FROM inputs")
         }
         self._replay.extendleft(reversed(self._uncommitted))
         self._uncommitted.clear()
@@ -179,7 +180,7 @@ class Feeder:
         for name in self._changed:
             source = self.sources.get(name)
             row = (name, source.saved() if source else "", json.dumps(asdict(self.report(name))))
-            self._db.execute("REPLACE INTO inputs VALUES (?, ?, ?)", row)
+            self._db.execute("REPLACE INTO inputs (name, position, report) VALUES (?, ?, ?)", row)
 
     def committed(self) -> None:
         self._uncommitted.clear()
@@ -193,3 +194,7 @@ class Feeder:
 
 def _file_name(path: str) -> str:
     return path.encode(errors="backslashreplace").decode()
+
+
+def forget_inputs(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM inputs")

@@ -21,10 +21,8 @@ _BROKEN = sorted(RETRYABLE - {"truncated", "hostParked", "callbackError"})
 def broken_link_lines(folder: CrawlFolder) -> Iterator[str]:
     with reading(folder) as db:
         ledger = Ledger(db, Notes(db))
-        broken = [
-            entry for entry, _ in ledger.ended(ledger.earlier_ids, ledger.last_id, _BROKEN, float("inf"))
-        ]
-        holders = {keys_of([entry.url])[0]: dict.fromkeys(filter(None, [entry.via])) for entry in broken}
+        broken = ledger.ended(ledger.earlier_ids, ledger.last_id, _BROKEN, float("inf"))
+        holders = {keys_of([entry.url])[0]: dict.fromkeys(filter(None, [entry.via])) for entry, _ in broken}
         source = rows.Source(folder, db)
         with contextlib.closing(source.archive):
             for row in source.rows(rows.STORED, frozenset()) if broken else ():
@@ -35,8 +33,6 @@ def broken_link_lines(folder: CrawlFolder) -> Iterator[str]:
                     with contextlib.suppress(Unreadable):
                         for key in holders.keys() & keys_of(page.links()):
                             holders[key][row.content_url] = None
-        for entry in broken:
-            ending = ledger.ending(entry.id)
-            assert ending
+        for entry, ending in broken:
             yield f"{entry.url} ({ending.outcome}, {ending.status or ending.detail})"
             yield from (f"  on {holder}" for holder in holders[keys_of([entry.url])[0]])

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 from larbin_py.conf.settings import Settings
 from larbin_py.conf.values import NO_LIMIT
-from larbin_py.engine.core import Global
-from larbin_py.engine.job import Job
-from larbin_py.engine.requeue import judge_again
+from larbin_py.engine.job import Job, Parts
 from larbin_py.frontier.entry import PAGE, Entry
 from larbin_py.inputs.arguments import typed_url
-from larbin_py.outcomes import Outcome
-from larbin_py.outputs.result import Output
+from larbin_py.jobs.folder_job import JOB_STATE
+from larbin_py.pipeline.chain import Chain
+from larbin_py.pipeline.redirects import Redirects
+from larbin_py.scope.rules import Rule
+from larbin_py.scope.scope import Scope
+from larbin_py.state.database import Notes
 from larbin_py.web.urls import fold_escapes, host_of
 
 _FILE_NAME = re.compile(r"[^/]*\.[A-Za-z][A-Za-z0-9]{1,4}(\.gz)?$")
@@ -28,33 +30,54 @@ def _top(url: str) -> str:
     return f"{authority}/{_FILE_NAME.sub('', path)}".removesuffix("/") + "/"
 
 
-class CrawlJob(Job):
-    name = "crawl"
+class NotBeneath(Rule):
+    outcome = "outOfScope"
 
     def __init__(self, urls: Sequence[str]) -> None:
-        self.typed_urls = urls
-        self._typed_tops = self._tops = tuple(_top(typed_url(url)) for url in urls)
+        self.typed_tops = self.tops = tuple(_top(typed_url(url)) for url in urls)
 
-    def outputs(self, g: Global) -> list[Output]:
-        self._tops = (*self._typed_tops, *g.store.notes.get("job_state", []))
-        return []
+    def refuses(self, url: str) -> bool:
+        return not f"{_place(url)}/".startswith(self.tops)
 
-    def refusal(self, url: str) -> Outcome | None:
-        return None if f"{_place(url)}/".startswith(self._tops) else "outOfScope"
 
-    def reads_sitemaps(self, settings: Settings) -> bool:
+class _CrawlScope(Scope):
+    def __init__(self, settings: Settings, beneath: NotBeneath) -> None:
+        super().__init__(settings, [beneath])
+        self._beneath = beneath
+
+    def takes_sitemaps(self) -> bool:
         # For one folder or a few levels, a site's whole map is far more than was asked for.
-        whole_site = any(top.count("/") == 1 for top in self._tops) and settings.depth_in_site == NO_LIMIT
-        return super().reads_sitemaps(settings) and (whole_site or "use_sitemaps" in settings.chosen)
+        whole_site = any(top.count("/") == 1 for top in self._beneath.tops)
+        wanted = (
+            whole_site and self.settings.depth_in_site == NO_LIMIT
+        ) or "use_sitemaps" in self.settings.chosen
+        return wanted and super().takes_sitemaps()
 
-    def redirected(self, g: Global, entry: Entry, target: str) -> None:
-        """A start URL takes the scope along."""
-        if entry.via or entry.kind != PAGE or not self.refusal(target):
-            return
+
+class _StartTakesScopeAlong(Redirects):
+    def __init__(self, beneath: NotBeneath, notes: Notes) -> None:
+        self._beneath, self._notes = beneath, notes
+        beneath.tops = (*beneath.typed_tops, *notes.get(JOB_STATE, []))
+
+    def widens_scope(self, entry: Entry, target: str) -> bool:
+        beneath = self._beneath
+        if entry.via or entry.kind != PAGE or not beneath.refuses(target):
+            return False
         top = _top(target)
         if host_of(target).removeprefix("www.") == host_of(entry.url).removeprefix("www."):
             same_folder = f"{top.partition('/')[0]}/{_top(entry.url).partition('/')[2]}"
             top = same_folder if top.startswith(same_folder) else top
-        self._tops += (top,)
-        g.store.notes.set("job_state", self._tops[len(self._typed_tops) :])
-        judge_again(g, "links")
+        beneath.tops += (top,)
+        self._notes.set(JOB_STATE, beneath.tops[len(beneath.typed_tops) :])
+        return True
+
+
+class CrawlJob(Job):
+    def __init__(self, urls: Sequence[str]) -> None:
+        self.typed_urls, self._beneath = urls, NotBeneath(urls)
+
+    def scope(self, settings: Settings) -> Scope:
+        return _CrawlScope(settings, self._beneath)
+
+    def chain(self, parts: Parts) -> Chain:
+        return super().chain(parts)._replace(redirects=_StartTakesScopeAlong(self._beneath, parts.notes))

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from larbin_py.engine.core import Global
-from larbin_py.engine.job import Job
+from larbin_py.jobs.service import Service
 from larbin_py.net.listener import Listener
 from larbin_py.status.serving import Handling, HttpPeer, Request, Response
 
@@ -57,9 +57,7 @@ SETTINGS = (
 )
 
 
-class DemoJob(Job):
-    """The daemon's job, with the web that it crawls."""
-
+class DemoWeb(Service):
     def __init__(self, sock: socket.socket) -> None:
         self._socket, self._port = sock, sock.getsockname()[1]
 
@@ -69,10 +67,10 @@ class DemoJob(Job):
     def start(self, g: Global) -> None:
         self._listener = Listener(g.poller, self._socket, partial(HttpPeer, g.poller, self._handle))
 
-    def stop(self, g: Global) -> None:
+    def stop(self) -> None:
         self._listener.close()
 
-    def figures(self, g: Global) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return {"job": "demo"}
 
     def _handle(self, request: Request) -> Handling:

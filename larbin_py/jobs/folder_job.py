@@ -2,42 +2,48 @@
 
 import sqlite3
 
-from larbin_py.engine.job import Job
+from larbin_py.control.rejudging import JUDGED_BY
 from larbin_py.errors import UsageError
+from larbin_py.frontier import scheduler
+from larbin_py.inputs.feeder import forget_inputs
 from larbin_py.jobs.call import Call
+from larbin_py.outputs import statistics
+from larbin_py.pipeline.changes import RECRAWLING
+from larbin_py.pipeline.credentials import forget_logins
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 
-# What one job knows and the next must find out for itself. Stored content stays on record.
-_TABLES_OF_A_JOB = ("fingerprints", "inputs", "origins", "cookies", "digests", "logins")
-_NOTES_OF_A_JOB = ("counters", "judged_by", "recrawling", "job_state")
+JOB_STATE = "job_state"  # the note that a job may keep for itself
+_REPEATED = ("fetch", "mirror")  # Running one of these again after it has finished does it all again.
 
 
 def recorded_call(notes: Notes) -> Call | None:
     return Call(**record) if (record := notes.get("call")) else None
 
 
-def enter(db: sqlite3.Connection, folder: CrawlFolder, call: Call, job: Job, *, resume: bool) -> bool:
-    """Record the call, or refuse it. Returns whether this very job had already finished."""
-    notes = Notes(db)
-    before, finished = recorded_call(notes), notes.get("finished", False)
-    same = before is not None and call.is_same_job(before)
-    if before and not same and not finished:
+def check_free(notes: Notes, folder: CrawlFolder, call: Call) -> None:
+    before = recorded_call(notes)
+    if before and not call.is_same_job(before) and not notes.get("finished"):
         command = " ".join([before.job, *before.arguments[:3]])[:200]
         raise UsageError(
             f"{folder.path} holds an unfinished `larbin {command}`. "
             "Choose another folder with -d, or forget that job with --scratch (stored pages stay)."
         )
-    if not job.crawls:
-        return False
-    if anew := before and finished and (not same or (job.repeats and not resume)):
-        last_id = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
-        for table in _TABLES_OF_A_JOB:
-            db.execute(f"DELETE FROM {table}")
-        db.execute("UPDATE sites SET requested = 0, hold_until = 0, addresses = ''")
-        db.executemany("DELETE FROM notes WHERE name = ?", zip(_NOTES_OF_A_JOB))
-        notes.set("earlier_ids", last_id)
-        notes.set("cursor", last_id)
+
+
+def enter(db: sqlite3.Connection, notes: Notes, call: Call, *, resume: bool) -> bool:
+    """Record the call. Returns whether this very job had already finished."""
+    before, finished = recorded_call(notes), notes.get("finished", False)
+    if (
+        anew := before
+        and finished
+        and (not call.is_same_job(before) or (call.job in _REPEATED and not resume))
+    ):
+        # What one job knows, the next must find out for itself. Stored content stays on record.
+        scheduler.begin_job(db, notes)
+        forget_inputs(db)
+        forget_logins(db)
+        notes.forget(statistics.NOTE, JUDGED_BY, RECRAWLING, JOB_STATE)
     notes.set("call", call.record())
     notes.set("finished", False)
     notes.set("drained", False)

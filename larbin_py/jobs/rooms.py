@@ -1,4 +1,4 @@
-"""`larbin rooms` as a job of the engine: hands the collector its parts, and passes on the operator's will."""
+"""`larbin rooms` as a service on the loop: gives the collector its parts and the operator's will."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -6,8 +6,7 @@ from typing import Any
 
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.core import Global
-from larbin_py.engine.cron import every
-from larbin_py.engine.job import Job
+from larbin_py.jobs.service import Service
 from larbin_py.rooms.collector import STOPPED, Collector
 from larbin_py.rooms.database import FILE_NAME
 from larbin_py.rooms.named import NamedRooms
@@ -18,10 +17,7 @@ from larbin_py.web.urls import host_of
 log = logging.getLogger(__name__)
 
 
-class Rooms(Job):
-    name = "rooms"
-    crawls = False
-
+class Rooms(Service):
     def __init__(self, settings: Settings) -> None:
         """Raises UsageError if the rooms are not named properly."""
         self._named = NamedRooms(settings)
@@ -37,8 +33,8 @@ class Rooms(Job):
         log.info("collecting into %s", file)
         self._collector.hold(self._reason_to_hold())
         self._collector.follow_lists()
-        every(g, 0.1, lambda: self._collector.hold(self._reason_to_hold()))
-        every(g, 1, self._each_second)
+        g.every(0.1, lambda: self._collector.hold(self._reason_to_hold()))
+        g.every(1, self._each_second)
 
     def leave_rooms(self, turn: Callable[[], None]) -> None:
         """For when the loop has ended: turn it on until the rooms have read what was sent to them."""
@@ -49,12 +45,12 @@ class Rooms(Job):
         if not self._g.error and (failure := self._collector.report_shortfall()):
             self._g.stop(failure, error=True)
 
-    def stop(self, g: Global) -> None:
+    def stop(self) -> None:
         self._collector.close()
-        if g.ending:
-            log.info("ended because %s: %s stored", g.ending, count_of(self._collector.comments, "comment"))
+        if why := self._g.ending:
+            log.info("ended because %s: %s stored", why, count_of(self._collector.comments, "comment"))
 
-    def figures(self, g: Global) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
         return self._collector.figures()
 
     def _reason_to_hold(self) -> str:

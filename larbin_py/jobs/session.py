@@ -10,22 +10,22 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from larbin_py.conf.settings import Settings
+from larbin_py.control.controls import Controls, warn_of_few_sockets
+from larbin_py.control.rejudging import judge_again
+from larbin_py.control.requeue import fetch_lost_pages, recrawl_by_age
 from larbin_py.engine import loop
-from larbin_py.engine.checkpoint import checkpoint
-from larbin_py.engine.controls import Controls
 from larbin_py.engine.core import Global
-from larbin_py.engine.cron import start_timers
 from larbin_py.engine.job import Job
-from larbin_py.engine.read_input import add_conf_sources
-from larbin_py.engine.recovery import check_disk, drop_requests, take_up_store, write_failed
+from larbin_py.engine.recovery import check_disk, take_up_store, write_failed
 from larbin_py.engine.rules import Rules
 from larbin_py.errors import LarbinError, UsageError
 from larbin_py.inputs.port import FeedClient
 from larbin_py.jobs import folder_job
 from larbin_py.jobs.call import Call
+from larbin_py.jobs.service import Service
 from larbin_py.net.listener import Listener, listen_tcp
 from larbin_py.outputs.finishing import finish_files
-from larbin_py.state.database import as_messages, is_damage, open_for_writing
+from larbin_py.state.database import Notes, as_messages, is_damage, open_for_writing
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.status import control_line
 from larbin_py.status.control_socket import ControlClient
@@ -50,7 +50,7 @@ class Session:
         while g.running:
             loop.run(g)
             try:
-                checkpoint(g)
+                g.checkpoint()
             except (OSError, sqlite3.OperationalError) as error:  # Its last pages must be fetched again.
                 write_failed(g, error)
 
@@ -65,41 +65,42 @@ class Session:
 
 
 def _controls(g: Global, read_settings: Callable[[], Settings]) -> Controls:
-    if not g.settings.cluster or not g.job.crawls:
-        if g.job.crawls and g.store.notes.get("cluster_key"):
+    if not g.settings.cluster or not g.job:
+        if g.job and g.store.notes.get("cluster_key"):
             raise UsageError(f"{g.folder.path} belongs to a cluster node; set `cluster`, or use --scratch")
         return Controls(g, read_settings)
-    if g.job.name != "run":
+    if g.name != "run":
         raise UsageError(
-            f"only `larbin run` can join a cluster; `larbin {g.job.name}` cannot use the cluster key"
+            f"only `larbin run` can join a cluster; `larbin {g.name}` cannot use the cluster key"
         )
-    from larbin_py.engine.cluster import ClusterControls
+    from larbin_py.control.cluster import ClusterControls
 
     controls = ClusterControls(g, read_settings)
-    g.on_open = controls.connect
+    g.on_open.append(controls.connect)
     return controls
 
 
 @contextlib.contextmanager
 def open_session(
     call: Call,
-    job: Job,
+    job: Job | None,
     settings: Settings,
     *,
+    service: Service | None = None,
     scratch: bool = False,
     resume: bool = False,
 ) -> Iterator[Session]:
     """`resume` takes up a finished job where it would otherwise be done again."""
-    folder = CrawlFolder(settings.crawl_dir)
+    folder, service = CrawlFolder(settings.crawl_dir), service or Service()
     with as_messages(folder), contextlib.ExitStack() as undo:
-        rules = Rules(settings, job, folder)
+        rules = Rules(settings, job or Job(), folder, service.typed_hosts)
         folder.claim()
         undo.callback(folder.release)
         if scratch and folder.database.exists():
             finish_files(folder)
             folder_job.forget_state(folder)
         try:
-            with _started(call, job, settings, rules, folder, resume=resume) as session:
+            with _started(call, job, service, rules, folder, resume=resume) as session:
                 yield session
                 session.wind_down()
         except (
@@ -116,23 +117,35 @@ def open_session(
 
 @contextlib.contextmanager
 def _started(
-    call: Call, job: Job, settings: Settings, rules: Rules, folder: CrawlFolder, *, resume: bool
+    call: Call, job: Job | None, service: Service, rules: Rules, folder: CrawlFolder, *, resume: bool
 ) -> Iterator[Session]:
     with contextlib.ExitStack() as undo:
         db = undo.enter_context(contextlib.closing(open_for_writing(folder)))
-        was_finished = folder_job.enter(db, folder, call, job, resume=resume)
-        g = Global(settings, rules, job, folder, db)
+        folder_job.check_free(notes := Notes(db), folder, call)
+        was_finished = job is not None and folder_job.enter(db, notes, call, resume=resume)
+        g = Global(call.job, job, rules, folder, db)
         undo.callback(g.close)
         session = Session(g, call.settings, was_finished=was_finished)
         _listen(session, undo)
+        if job:
+            g.on_open.append(partial(_take_up_job, g))
         take_up_store(g)
         check_disk(g)
-        if job.crawls:
-            add_conf_sources(g)
-        job.start(g)
-        undo.callback(job.stop, g)
-        start_timers(g)
+        warn_of_few_sockets(g)
+        if job:
+            job.add_sources(g.feeder, g.settings)
+            g.every(1, partial(recrawl_by_age, g))
+        service.start(g)
+        undo.callback(service.stop)
+        g.service_figures = service.figures
+        loop.start(g)
         yield session
+
+
+def _take_up_job(g: Global) -> None:
+    g.store.pipeline.on_wider_scope = partial(judge_again, g, "links")
+    fetch_lost_pages(g)
+    judge_again(g)
 
 
 def _listen(session: Session, undo: contextlib.ExitStack) -> None:
@@ -142,7 +155,7 @@ def _listen(session: Session, undo: contextlib.ExitStack) -> None:
     )
     undo.callback(g.folder.control_socket.unlink, missing_ok=True)
     undo.callback(control.close)
-    if settings.input_port and g.job.crawls:
+    if settings.input_port and g.job:
         try:
             sock = listen_tcp(settings.input_address, settings.input_port)
         except OSError as error:
@@ -178,7 +191,7 @@ def _wind_down(g: Global, grace: float) -> None:
     g.stop("it was stopped")
     until = g.poller.tick() + grace
     while (
-        (g.pool.active or g.store.large_pages.waiting or g.feeder.backlog)
+        (g.pool.active or g.store.pipeline.large_pages.waiting or g.feeder.backlog)
         and g.poller.now < until
         and not g.disk_trouble
     ):
@@ -186,15 +199,15 @@ def _wind_down(g: Global, grace: float) -> None:
     if g.rolled_back:
         return
     store = g.store
-    store.warc.seal()
+    store.pipeline.seal()
     store.indexing.finish()
-    if g.job.crawls:
-        store.notes.set("drained", drained := store.frontier.settled() and g.feeder.exhausted)
+    if g.job:
+        store.notes.set("drained", drained := store.scheduler.backlog.settled() and g.feeder.exhausted)
         # A daemon that was stopped is not finished, even with nothing to do.
-        store.notes.set("finished", drained and (g.finished or g.job.name != "run"))
-    checkpoint(g)
-    checkpoint(g)  # syncs what the first one owed, and leaves nothing for recovery to do again
-    drop_requests(g)
+        store.notes.set("finished", drained and (g.finished or g.name != "run"))
+    g.checkpoint()
+    g.checkpoint()  # syncs what the first one owed, and leaves nothing for recovery to do again
+    g.fetcher.abandon_all()
     g.folder.empty_spool()
     if count := store.journal.unplaced:
         g.error = (

@@ -59,7 +59,5 @@ def story_from_disk(folder: CrawlFolder, url: str) -> Story:
                 rules = Rules(settings, job_for(call), folder)
         except LarbinError:  # its conf is gone or broken, but what was recorded can still be told
             rules = Rules(settings := Settings(call.job), Job(), folder)
-        sites = Sites(db, settings.user_agent, rules.pace.apply)
-        return story(
-            url, Records(db, Ledger(db, notes), sites, Queues(db, sites), time.time(), rules.against)
-        )
+        ledger, sites = Ledger(db, notes), Sites(db, settings.user_agent, rules.policy.pace.apply)
+        return story(url, Records(ledger, sites, Queues(db, ledger), time.time(), rules.against))

@@ -16,6 +16,7 @@ from larbin_py.outcomes import Outcome
 IDLE_SECONDS = 10
 BULK_READ_SIZE = 512 * 1024
 WITHDRAWN = Failure("earlyStop", "it is no longer ours to fetch")
+NOT_ACCEPTED = Failure("noConnection", "it was slow to accept a connection")
 _NO_READER = HttpReader()  # between exchanges; it is never fed
 
 
@@ -51,7 +52,7 @@ class Connection:
         self.requests = 0
         self.received = 0  # for the present request, as are the rest
         self.latency = 0.0
-        self.started = self._deadline = 0.0
+        self.started = self._deadline = self._accept_by = 0.0
         self._received_by_last_check = 0
         self.stream = pool.dialer.dial(endpoint, self, http=True)
 
@@ -60,12 +61,13 @@ class Connection:
         """The server dropped a kept connection just as we used it, which says nothing about the URL."""
         return self.requests > 1 and not self.received
 
-    def start(self, exchange: Exchange, connect_timeout: float) -> None:
+    def start(self, exchange: Exchange, accept_timeout: float) -> None:
         self._exchange = exchange
         if self.stream.stage == "open":
             self.on_open()
         else:
-            self._deadline = self._poller.now + connect_timeout
+            self._deadline = self._poller.now + self._pool.limits.connect_timeout
+            self._accept_by = accept_timeout and self._poller.now + accept_timeout
 
     def on_open(self) -> None:
         assert self._exchange
@@ -116,6 +118,8 @@ class Connection:
             if now > self._deadline:
                 outcome: Outcome = "noConnection" if self.stream.stage == "connect" else "timeout"
                 self._fail(Failure(outcome, f"timed out in the {self.stream.stage} stage"))
+            elif self.stream.stage == "connect" and 0 < self._accept_by < now:
+                self._fail(NOT_ACCEPTED)
         elif limits.total_timeout and now > self.started + limits.total_timeout:
             self._cut_short("time", Failure("timeout", f"no whole head in {limits.total_timeout:g} s"))
         elif now > self._deadline:
@@ -194,8 +198,11 @@ class Pool:
     def kept_for(self, host: str) -> list[Connection]:
         return self._idle_by_host.get(host) or []
 
-    def send(self, endpoint: Endpoint, exchange: Exchange, connect_timeout: float = 0) -> None:
-        """Start an exchange. Raises Failure, with no callback, if no connection can be begun."""
+    def send(self, endpoint: Endpoint, exchange: Exchange, accept_timeout: float = 0) -> None:
+        """Start an exchange. Raises Failure, with no callback, if no connection can be begun.
+
+        Given `accept_timeout`, it fails with NOT_ACCEPTED if TCP's own handshake takes longer.
+        """
         for connection in self._idle_by_host.get(endpoint.host, ()):
             if connection.endpoint == endpoint:
                 self._forget_idle(connection)
@@ -209,7 +216,7 @@ class Pool:
             connection = Connection(self, endpoint)
             self.opened += 1
         self.active[connection] = exchange
-        connection.start(exchange, connect_timeout or self.limits.connect_timeout)
+        connection.start(exchange, accept_timeout)
 
     def keep(self, connection: Connection) -> None:
         del self.active[connection]

@@ -1,6 +1,6 @@
 """An HTTP reply as it was received."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import lru_cache
 
 from larbin_py.net.body import Body
@@ -66,11 +66,14 @@ class Reply:
             plain = self._at_once(limit)
         return self._unpack(limit) if plain is None else iter((plain,))
 
-    def check_coding(self, limit: int) -> Iterator[None]:
-        """Bring `truncated` up to date, in slices. A page of usual size is kept for `decoded`."""
+    def check_coding(self, limit: int) -> Generator[None, None, bool]:
+        """Bring `truncated` up to date, in slices. Returns whether the body unpacks to more than the limit.
+
+        A page of usual size is kept for `decoded`.
+        """
         self._plain = self._at_once(limit)
         if self._plain is not None:
-            return
+            return False
         kept, size = [], 0
         try:
             for piece in self._unpack(limit):
@@ -80,9 +83,10 @@ class Reply:
                 else:
                     yield
         except DecodedTooBig:
-            return  # each reader meets the limit for itself
+            return True
         if size <= _MAX_KEPT:
             self._plain = b"".join(kept)
+        return False
 
     def _at_once(self, limit: int) -> bytes | None:
         if self.body.file or self.truncated:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from larbin_py.errors import UsageError
-from larbin_py.outputs.page import Page
+from larbin_py.outputs.page import Page, page_of
 from larbin_py.outputs.result import Result
 
 log = logging.getLogger(__name__)
@@ -21,18 +21,21 @@ class Callbacks(NamedTuple):
     every_end: bool = False  # whether `loaded` also gets a success that brought nothing new
     only_output: bool = False  # whether nothing else stores the pages
 
-    def deliver(self, page: Page, result: Result) -> None:
-        callback = self.loaded if page.ok else self.failure
-        if not callback or (page.ok and not (result.has_content or self.every_end)):
-            return
+    def deliver(self, result: Result) -> Result:
+        """Hands over a URL's end before it is committed, and so at least once."""
+        ok = result.outcome == "success"
+        callback = self.loaded if ok else self.failure
+        if not callback or (ok and not (result.has_content or self.every_end)):
+            return result
         try:
-            callback(page)
+            callback(page_of(result))
         except Exception as error:
-            log.exception("the callback failed on %s", page.url)
-            if page.ok:
-                result.detail = f"the callback raised {error!r}"[:300]
+            log.exception("the callback failed on %s", result.url)
+            if ok:
+                result = result._replace(detail=f"the callback raised {error!r}"[:300])
                 if self.only_output:  # so that `retry` brings the page again
-                    result.outcome = "callbackError"
+                    return result._replace(outcome="callbackError", has_content=False)
+        return result
 
 
 def load_callbacks(name: str) -> Callbacks:

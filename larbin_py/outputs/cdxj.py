@@ -15,7 +15,7 @@ from larbin_py.net.body import Body
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import read_stored
 from larbin_py.net.reply import Reply
-from larbin_py.outputs.result import Result
+from larbin_py.outputs.result import Location, Result
 from larbin_py.outputs.warc_members import DamagedMember, Member, members
 from larbin_py.outputs.warc_records import has_empty_block
 from larbin_py.state.folder import CrawlFolder
@@ -33,7 +33,7 @@ class Indexer:
         self._lines: list[str] = []
         self._file = ""
 
-    def add(self, file: str, result: Result, reply: Reply) -> None:
+    def add(self, file: str, result: Result, reply: Reply, location: Location) -> None:
         if file != self._file:
             self.save()
             self._file = file
@@ -43,8 +43,8 @@ class Indexer:
                 result.time,
                 None if has_empty_block(result, reply) else reply,
                 result.digest,
-                result.offset,
-                result.length,
+                location.offset,
+                location.length,
                 revisit=bool(result.same_as),
             )
         )

@@ -4,16 +4,18 @@ A file is written in the spool and gets its name from the journal, so it appears
 for a page that is committed.
 """
 
+import contextlib
 import itertools
 import os
 import re
 from pathlib import Path
 
-from larbin_py.chores import Work
+from larbin_py.chores import in_slices
 from larbin_py.conf.settings import Settings
 from larbin_py.net.body import Body
+from larbin_py.net.codings import DecodedTooBig
 from larbin_py.net.reply import Reply
-from larbin_py.outputs.result import Output, Result, decode_into
+from larbin_py.outputs.result import Location, Output, Result, Staging
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal
@@ -26,12 +28,9 @@ _PRINTABLE_ESCAPE = re.compile(rb"%(2[1-9A-Ea-e]|[3-6][0-9A-Fa-f]|7[0-9A-Ea-e])"
 
 
 class FileOutput(Output):
-    def __init__(
-        self, settings: Settings, folder: CrawlFolder, notes: Notes, journal: Journal, top: str
-    ) -> None:
-        self._settings, self._notes, self._journal = settings, notes, journal
+    def __init__(self, folder: CrawlFolder, notes: Notes, journal: Journal, top: str) -> None:
+        self._notes, self._journal = notes, journal
         self._spool, self._top, self._root = folder.spool, top, folder.path / top
-        self._staged: dict[Result, Path] = {}
 
     def takes(self, result: Result) -> bool:
         return result.has_content
@@ -39,28 +38,28 @@ class FileOutput(Output):
     def name_for(self, result: Result) -> str:
         raise NotImplementedError
 
-    def prepare(self, result: Result) -> Work | None:
-        return self._stage(result, result.reply) if result.reply and self.takes(result) else None
+    def stage(self, result: Result, reply: Reply) -> Staging | None:
+        return self._unpack(reply) if self.takes(result) else None
 
-    def _stage(self, result: Result, reply: Reply) -> Work:
+    def _unpack(self, reply: Reply) -> Staging:
         content = Body(self._spool)
-        yield from decode_into(content.append, result, reply, self._settings.max_decoded_size)
-        self._staged[result] = content.release()
+        with contextlib.suppress(DecodedTooBig):  # The result says so.
+            yield from in_slices(content.append, reply.decoded(self.settings.max_decoded_size))
+        return content.release()
 
-    def keep(self, result: Result) -> None:
-        if staged := self._staged.pop(result, None):
-            name = self.name_for(result)
-            self._journal.move(staged, self._root, name)
-            result.file = result.file or f"{self._top}/{name}"
+    def keep(self, result: Result, staged: Path | None, location: Location) -> Location | None:
+        if not staged:
+            return None
+        name = self.name_for(result)
+        self._journal.move(staged, self._root, name)
+        return Location(f"{self._top}/{name}")
 
 
 class NumberedOutput(FileOutput):
     """save/d00000/f00000 and on, with an index in each folder."""
 
-    def __init__(
-        self, settings: Settings, folder: CrawlFolder, notes: Notes, journal: Journal, top: str
-    ) -> None:
-        super().__init__(settings, folder, notes, journal, top)
+    def __init__(self, folder: CrawlFolder, notes: Notes, journal: Journal, top: str) -> None:
+        super().__init__(folder, notes, journal, top)
         used = [int(path.name[1:]) for path in self._root.glob("d*") if re.fullmatch(r"d[0-9]+", path.name)]
         self._next: int = notes.get(top, 0)
         if used and (not self._next or max(used) > (self._next - 1) // FILES_PER_FOLDER):
@@ -79,7 +78,7 @@ class NumberedOutput(FileOutput):
 
     def label(self, result: Result) -> str:
         tag = result.entry.tag
-        return f"({tag if tag.isdigit() else 0}) " if self._settings.url_tags else ""
+        return f"({tag if tag.isdigit() else 0}) " if self.settings.url_tags else ""
 
     def extension(self, result: Result) -> str:
         return ""
@@ -96,7 +95,7 @@ class SpecificOutput(NumberedOutput):
         return " "
 
     def extension(self, result: Result) -> str:
-        return specific_extension(self._settings, result.reply.media_type) if result.reply else ""
+        return specific_extension(self.settings, result.reply.media_type) if result.reply else ""
 
 
 def specific_extension(settings: Settings, media_type: str) -> str:
@@ -108,10 +107,8 @@ def specific_extension(settings: Settings, media_type: str) -> str:
 class TreeOutput(FileOutput):
     """files/host/path"""
 
-    def __init__(
-        self, settings: Settings, folder: CrawlFolder, notes: Notes, journal: Journal, top: str
-    ) -> None:
-        super().__init__(settings, folder, notes, journal, top)
+    def __init__(self, folder: CrawlFolder, notes: Notes, journal: Journal, top: str) -> None:
+        super().__init__(folder, notes, journal, top)
         self._promised: set[str] = set()
 
     def path_for(self, url: str) -> str:

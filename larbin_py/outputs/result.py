@@ -1,33 +1,53 @@
 """What became of one request, and what every output does with that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from larbin_py.chores import Work
-from larbin_py.frontier.entry import Capture, Entry
-from larbin_py.net.codings import DecodedTooBig
+from larbin_py.conf.settings import Settings
+from larbin_py.frontier.captures import Capture
+from larbin_py.frontier.entry import Entry
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
 
 
-class Result:
-    request = b""  # as sent, less any secrets
-    address = ""
-    unverified = False  # whether it came over TLS with the certificate unchecked
-    redirect = ""  # where the reply points
-    ends = True  # False for a redirect that is followed
-    wanted = True  # whether the reply is to be stored
-    digest = ""
-    same_as: Capture | None = None  # a stored body that this one repeats
-    change = ""  # in a recrawl: "new", "changed", "unchanged" or "gone"
-    links: Sequence[str] | None = None  # only if something asks for them
-    # Where the main output put it.
-    file = ""
-    offset = length = 0
+class Location(NamedTuple):
+    """Where an output put a reply."""
 
-    def __init__(
-        self, entry: Entry, outcome: Outcome, detail: str, time: float, reply: Reply | None = None
-    ) -> None:
-        self.entry, self.outcome, self.detail, self.time, self.reply = entry, outcome, detail, time, reply
+    file: str = ""  # relative to the crawl folder
+    offset: int = 0
+    length: int = 0  # 0 for a whole file
+
+
+class StagedFile(NamedTuple):
+    """A file in the spool that a reader has made ready, and the place that it is to get."""
+
+    path: Path
+    name: str
+    replace: bool  # whether a file of that name may be overwritten
+    capture: Capture
+
+
+class Result(NamedTuple):
+    entry: Entry
+    outcome: Outcome
+    detail: str
+    time: float
+    reply: Reply | None = None
+    request: bytes = b""  # as sent, less any secrets
+    address: str = ""
+    unverified: bool = False  # whether it came over TLS with the certificate unchecked
+    ends: bool = True  # False for a redirect that is followed
+    # These are the facts of the same names on a readers.Document.
+    wanted: bool = True
+    has_content: bool = False
+    redirect: str = ""
+    digest: str = ""
+    same_as: Capture | None = None
+    change: str = ""
+    links: Sequence[str] | None = None
+    body: bytes = b""
+    staged_file: StagedFile | None = None
 
     @property
     def url(self) -> str:
@@ -38,32 +58,34 @@ class Result:
     def final_url(self) -> str:
         return self.redirect or self.entry.target
 
-    @property
-    def has_content(self) -> bool:
-        """Whether the reply's body is a page, or the start of one, that is not stored yet."""
-        return self.outcome in ("success", "truncated") and self.wanted and not self.same_as
+
+NOWHERE = Location()
+Staging = Generator[Any, None, Any]
 
 
 class Output:
-    """Gets every result: `prepare`, then `keep`. Only what `keep` did belongs to a checkpoint."""
+    """Is given every result, which it cannot change. Only what `keep` did belongs to a checkpoint."""
 
-    def prepare(self, result: Result) -> Work | None:
-        """Slow work on a reply, which may span checkpoints."""
+    def configure(self, settings: Settings) -> None:
+        """Called before the first result, and again at each reload."""
+        self.settings = settings
+
+    def stage(self, result: Result, reply: Reply) -> Staging | None:
+        """Slow work on a reply that is no redirect. It may span checkpoints, and returns what `keep` gets."""
         return None
 
-    def keep(self, result: Result) -> None:
+    def keep(self, result: Result, staged: Any, location: Location) -> Location | None:
+        """`location` is where the first output to store the reply put it. Returns where this one did."""
         raise NotImplementedError
 
     def sync(self) -> None:
         """Make all that was kept durable, or the journal's to finish. A commit follows."""
 
+    def committed(self) -> None:
+        """That commit has happened."""
 
-def decode_into(append: Callable[[bytes], None], result: Result, reply: Reply, limit: int) -> Work:
-    """Hand over the body with no content coding. Past the limit, the result becomes a truncated one."""
-    try:
-        for count, piece in enumerate(reply.decoded(limit), 1):
-            append(piece)
-            if count % 4 == 0:
-                yield
-    except DecodedTooBig:
-        result.outcome, result.detail = "truncated", "it unpacks to more than maxDecodedSize"
+    def seal(self) -> None:
+        """No more results will come, so what is open may be finished."""
+
+    def abandon(self) -> None:
+        """Let go of all that is open. Recovery deals with what was not committed."""

@@ -4,16 +4,14 @@ import errno
 import fcntl
 import os
 import time
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from larbin_py.chores import Work
-from larbin_py.conf.settings import Settings
 from larbin_py.net.body import Body
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.cdxj import Indexer
-from larbin_py.outputs.result import Output, Result
+from larbin_py.outputs.result import Location, Output, Result, Staging
 from larbin_py.outputs.warc_records import Records
-from larbin_py.outputs.warc_recovery import Position, mark_file, recover_warcs
+from larbin_py.outputs.warc_recovery import Position, mark_file
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder, overwrite, sync
 from larbin_py.state.journal import Journal
@@ -26,13 +24,17 @@ MAX_RECORDS = 100_000
 _WRITE_BACK_SIZE = 2_000_000
 
 
+class _OwnFile(NamedTuple):
+    body: Body
+    name: str
+    location: Location
+
+
 class WarcOutput(Output):
     """Each run writes a new series of files. The state names the series before any file exists."""
 
-    def __init__(
-        self, settings: Settings, folder: CrawlFolder, notes: Notes, journal: Journal, indexer: Indexer
-    ) -> None:
-        self.settings, self._notes, self._journal, self._indexer = settings, notes, journal, indexer
+    def __init__(self, folder: CrawlFolder, notes: Notes, journal: Journal, indexer: Indexer) -> None:
+        self._notes, self._journal, self._indexer = notes, journal, indexer
         self._folder, self._spool = folder.warcs, folder.spool
         self._records = Records()
         self._series = f"larbin-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
@@ -40,51 +42,45 @@ class WarcOutput(Output):
         self._name = self._path = ""
         self._file: BinaryIO | None = None
         self._size = self._synced = self._written_back = self._count = 0
-        self._large: dict[Result, tuple[Body, str]] = {}
         self._sealed: dict[str, int] = {}  # the sizes of files that await their final names
         self._committed = self._position
         self._mark_file = mark_file(folder, self._series)
         self._marked = self._mark_unsynced = False
-        recover_warcs(folder, notes, journal, indexer)
 
     @property
     def _position(self) -> Position:
         return Position(self._series, self._serial, self._size)
 
-    def prepare(self, result: Result) -> Work | None:
-        reply = result.reply
-        if reply and result.wanted and not result.same_as and reply.body.size > OWN_FILE_SIZE:
-            return self._write_large(result, reply)
+    def stage(self, result: Result, reply: Reply) -> Staging | None:
+        if reply.body.size > OWN_FILE_SIZE and result.wanted and not result.same_as:
+            return self._write_own_file(result, reply)
         return None
 
-    def _write_large(self, result: Result, reply: Reply) -> Work:
-        name, staged = Position(f"{self._series}-large", self._large_serial, 0).name, Body(self._spool)
+    def _write_own_file(self, result: Result, reply: Reply) -> Staging:
+        name, body = Position(f"{self._series}-large", self._large_serial, 0).name, Body(self._spool)
         self._large_serial += 1
         date, id = timestamp(result.time), self._records.new_id()
-        with staged.flush().open("wb") as file:
-            result.offset = file.write(self._info(name, result.time))
+        with body.flush().open("wb") as file:
+            offset = file.write(self._info(name, result.time))
             yield from self._records.write_response(file, result, reply, date, id)
-            result.length = file.tell() - result.offset
+            location = Location(f"{self._folder.name}/{name}", offset, file.tell() - offset)
             file.write(self._records.request(result, date, id))
-        self._large[result] = staged, name
+        return _OwnFile(body, name, location)
 
-    def keep(self, result: Result) -> None:
+    def keep(self, result: Result, staged: _OwnFile | None, location: Location) -> Location | None:
         reply = result.reply
         if not reply or not result.wanted:
-            return
-        if self._large and result in self._large:
-            staged, name = self._large.pop(result)
-            result.file = f"{self._folder.name}/{name}"
-            self._journal.move(staged.release(), self._folder, name)
-            self._indexer.add(name, result, reply)
-            self._indexer.finish(name)
-            return
+            return None
+        if staged:
+            self._journal.move(staged.body.release(), self._folder, staged.name)
+            self._indexer.add(staged.name, result, reply, staged.location)
+            self._indexer.finish(staged.name)
+            return staged.location
         file = self._file or self._open(result.time)
         date, id = timestamp(result.time), self._records.new_id()
-        result.file, result.offset = self._path, self._size
-        result.length = file.write(self._records.response(result, reply, date, id))
-        self._size += result.length + file.write(self._records.request(result, date, id))
-        self._indexer.add(self._name, result, reply)
+        place = Location(self._path, self._size, file.write(self._records.response(result, reply, date, id)))
+        self._size += place.length + file.write(self._records.request(result, date, id))
+        self._indexer.add(self._name, result, reply, place)
         self._count += 1
         if 0 < self.settings.warc_size <= self._size or self._count >= MAX_RECORDS:
             self.seal()
@@ -92,6 +88,7 @@ class WarcOutput(Output):
             # This starts the disk writing, so that the checkpoint's sync has little to wait for.
             os.posix_fadvise(file.fileno(), self._written_back, 0, os.POSIX_FADV_DONTNEED)
             self._written_back = self._size
+        return place
 
     def _info(self, name: str, now: float) -> bytes:
         settings = self.settings

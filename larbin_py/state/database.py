@@ -10,6 +10,7 @@ from typing import Any
 
 from larbin_py.errors import LarbinError
 from larbin_py.state.folder import CrawlFolder, sync
+from larbin_py.web.urls import host_of
 
 OLDEST_SQLITE = (3, 32)
 _ADVICE = (
@@ -27,27 +28,36 @@ def _connect(name: str | Path, **options: Any) -> sqlite3.Connection:
     return db
 
 
-def _create_tables(db: sqlite3.Connection) -> None:
-    db.executescript(f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()} COMMIT")
+def _run_script(db: sqlite3.Connection, name: str) -> None:
+    db.executescript(f"BEGIN; {Path(__file__).with_name(name).read_text()} COMMIT")
+
+
+def _is_version_1(db: sqlite3.Connection) -> bool:
+    """That version did not number its database."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    return not version
 
 
 def open_in_memory() -> sqlite3.Connection:
     """An empty stand-in for a database that is ruined."""
-    _create_tables(db := _connect(":memory:"))
+    _run_script(db := _connect(":memory:"), "schema.sql")
     return db
 
 
 def open_for_writing(folder: CrawlFolder) -> sqlite3.Connection:
     """The caller holds the folder's lock."""
-    db = _connect(folder.database, timeout=2)
+    db = _connect(folder.database, timeout=2, cached_statements=512)
     try:
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;"
             "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 64000000"
         )
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            _create_tables(db)
+            _run_script(db, "schema.sql")
             sync(folder.state)
+        elif _is_version_1(db):
+            db.create_function("host_of", 1, host_of)
+            _run_script(db, "from_version_1.sql")
     except sqlite3.Error:
         db.close()
         raise
@@ -67,6 +77,8 @@ def reading(folder: CrawlFolder) -> Iterator[sqlite3.Connection]:
     if not folder.database.exists():
         raise LarbinError(f"{folder.database} is missing. {_ADVICE}")
     with as_messages(folder), contextlib.closing(open_read_only(folder.database)) as db:
+        if _is_version_1(db):
+            _run_script(db, "reading_version_1.sql")
         yield db
 
 
@@ -99,6 +111,9 @@ class Notes:
         self._db = db
         self._texts: dict[str, str] = dict(db.execute("SELECT name, value FROM notes"))
 
+    def has(self, name: str) -> bool:
+        return name in self._texts
+
     def get(self, name: str, default: Any = None) -> Any:
         try:
             return json.loads(self._texts[name]) if name in self._texts else default
@@ -110,3 +125,8 @@ class Notes:
         if (text := json.dumps(value)) != self._texts.get(name):
             self._texts[name] = text
             self._db.execute("REPLACE INTO notes (name, value) VALUES (?, ?)", (name, text))
+
+    def forget(self, *names: str) -> None:
+        for name in self._texts.keys() & names:
+            del self._texts[name]
+            self._db.execute("DELETE FROM notes WHERE name = ?", (name,))

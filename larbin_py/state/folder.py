@@ -8,7 +8,7 @@ from pathlib import Path
 
 from larbin_py.errors import LarbinError, UsageError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MIRROR_STATE = ".larbin"  # a mirror's crawl folder, inside the copy
 
 
@@ -52,13 +52,14 @@ class CrawlFolder:
     def holds_crawl(self) -> bool:
         return self._version_file.is_file()
 
-    def check_version(self) -> None:
+    def check_version(self) -> int:
         version = self._version_file.read_text("ascii", "replace").strip()
-        if version != str(FORMAT_VERSION):
+        if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise LarbinError(
-                f"{self.path} has format version {version[:20]}, but this larbin-py reads version "
+                f"{self.path} has format version {version[:20]}, but this larbin-py reads up to version "
                 f"{FORMAT_VERSION}. Use a newer release. The folder was left untouched."
             )
+        return int(version)
 
     def claim(self) -> None:
         """Create the folder if need be, and lock it against other processes until `release`."""
@@ -81,7 +82,8 @@ class CrawlFolder:
             ) from None
         self._lock = lock
         os.pwrite(lock, b"%-10d\n" % os.getpid(), 0)
-        if not self.holds_crawl():
+        # The version goes up before the database does, so that no older release opens a newer one.
+        if not self.holds_crawl() or self.check_version() < FORMAT_VERSION:
             draft = self._version_file.with_suffix(".new")
             draft.write_text(f"{FORMAT_VERSION}\n")
             sync(draft)

@@ -1,14 +1,17 @@
--- Format version 1. "Nothing" is 0, -1 or '' and not NULL, which is several times slower to bind.
+-- Format version 2. Each table has one owner, the module that is named above it, and no other writes to it.
+-- "Nothing" is 0, -1 or '' and not NULL, which is several times slower to bind.
 
--- Small named JSON values: the job, the fingerprint key, counters, cursors.
+PRAGMA user_version = 2;
+
+-- state/database.py: small named JSON values: the job, the fingerprint key, counters, cursors.
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
--- Each distinct URL that was accepted or refused, in order of arrival.
+-- frontier/ledger.py: each distinct URL that was accepted or refused, in order of arrival.
 CREATE TABLE urls (
     id INTEGER PRIMARY KEY,
     fingerprint INTEGER NOT NULL,
     url TEXT NOT NULL,
-    via INTEGER NOT NULL,       -- the id of the page that led here; 0 for a seed
+    via INTEGER NOT NULL,       -- the id of the page that led here; 0 for a seed; -1 for one in remote_vias
     hops INTEGER NOT NULL,      -- links from the seed
     max_hops INTEGER NOT NULL,  -- the seed's own depth; -1 leaves it to depthInSite
     priority INTEGER NOT NULL,
@@ -21,27 +24,36 @@ CREATE TABLE urls (
 -- A look-up tries each run.
 CREATE INDEX urls_by_fingerprint ON urls (id >> 15, fingerprint);
 
--- The seen set, as little-endian 64-bit numbers.
+-- frontier/ledger.py: in a cluster, the page that led to a URL, which may have been another node's.
+CREATE TABLE remote_vias (id INTEGER PRIMARY KEY, url TEXT NOT NULL);
+
+-- frontier/known.py: the seen set, as little-endian 64-bit numbers.
 CREATE TABLE fingerprints (packed BLOB NOT NULL);
 
--- An accepted URL is in exactly one place: past the cursor in urls, or in queue, retries or ended.
-CREATE TABLE queue (
+-- An accepted URL is in the first of these that has it: ended, queue, blocks, or past the cursor in urls.
+
+-- frontier/queues.py: each host's URLs in order. An id stays until its whole block is used up.
+CREATE TABLE blocks (
     host TEXT NOT NULL,
-    rank INTEGER NOT NULL,      -- minus the priority
-    id INTEGER NOT NULL,
-    progress TEXT NOT NULL,     -- JSON: redirects and attempts so far
-    PRIMARY KEY (host, rank, id)
+    first_id INTEGER NOT NULL,
+    ids TEXT NOT NULL,          -- a JSON array
+    PRIMARY KEY (host, first_id)
 ) WITHOUT ROWID;
 
-CREATE TABLE retries (
+-- frontier/queues.py: URLs with a priority, a redirect, a retry or a second visit.
+CREATE TABLE queue (
     id INTEGER PRIMARY KEY,
-    due REAL NOT NULL,
-    progress TEXT NOT NULL,
+    host TEXT NOT NULL,
+    rank INTEGER NOT NULL,      -- minus the priority
+    progress TEXT NOT NULL,     -- JSON: redirects and attempts so far
+    due REAL NOT NULL,          -- when it is to be tried again; 0 while it is in its host's queue
     outcome TEXT NOT NULL,      -- of the last try
     detail TEXT NOT NULL
 );
-CREATE INDEX retries_by_due ON retries (due);
+CREATE INDEX queue_by_host ON queue (host, rank, id) WHERE due = 0;
+CREATE INDEX queue_by_due ON queue (due) WHERE due > 0;
 
+-- frontier/ledger.py
 CREATE TABLE ended (
     id INTEGER PRIMARY KEY,
     outcome TEXT NOT NULL,
@@ -52,10 +64,10 @@ CREATE TABLE ended (
     file TEXT NOT NULL          -- what holds the reply, relative to the crawl folder
 );
 
--- Each host's URLs that ended badly at some time. `ended` says whether that still holds.
+-- frontier/ledger.py: each host's URLs that ended badly at some time. `ended` says whether that still holds.
 CREATE TABLE failures (host TEXT NOT NULL, id INTEGER NOT NULL, PRIMARY KEY (host, id)) WITHOUT ROWID;
 
--- Where each URL's latest content is. A revisit record leaves the row pointing at the original.
+-- frontier/captures.py: where each URL's latest content is. After a revisit record, that is the original.
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
     url TEXT NOT NULL,          -- of the record that holds the content
@@ -70,9 +82,10 @@ CREATE TABLE captures (
     last_modified TEXT NOT NULL
 );
 
--- The first capture of each body, with pageNoDuplicate.
+-- frontier/captures.py: the first capture of each body, with pageNoDuplicate.
 CREATE TABLE digests (digest TEXT PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;
 
+-- frontier/sites.py, as are origins and cookies
 CREATE TABLE sites (
     host TEXT PRIMARY KEY,
     wake REAL,                  -- when to load it again; -1 while in memory; NULL with nothing queued
@@ -85,42 +98,43 @@ CREATE TABLE sites (
     penalty REAL NOT NULL,
     requested INTEGER NOT NULL, -- URLs that count against pagesPerHost
     addresses TEXT NOT NULL,
-    addresses_expire REAL NOT NULL
+    addresses_expire REAL NOT NULL,
+    line TEXT NOT NULL DEFAULT ''  -- what it waits for on disk: an address, or see workbench.py
 ) WITHOUT ROWID;
-CREATE INDEX sites_by_wake ON sites (wake) WHERE wake IS NOT NULL;
+CREATE INDEX sites_by_wake ON sites (line, wake) WHERE wake IS NOT NULL;
 
 CREATE TABLE origins (
     host TEXT NOT NULL,
     origin TEXT NOT NULL,
     robots TEXT NOT NULL,
     robots_expire REAL NOT NULL,  -- 0 if robots.txt has not been read
-    trouble TEXT NOT NULL,        -- JSON, while it fails
+    outage TEXT NOT NULL,         -- JSON, while it fails
     PRIMARY KEY (host, origin)
 );
 
 CREATE TABLE cookies (host TEXT PRIMARY KEY, jar TEXT NOT NULL);
-CREATE TABLE logins (origin TEXT PRIMARY KEY, credentials TEXT NOT NULL) WITHOUT ROWID;
 
--- When the last page ended on each address that is still waiting.
+-- pipeline/credentials.py: logins from lists of URLs, and the sites whose cookies are secret.
+CREATE TABLE logins (origin TEXT PRIMARY KEY, credentials TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE signed_in (site TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- frontier/waits.py: when the last page ended on each address that is still waiting.
 CREATE TABLE address_waits (last_end REAL NOT NULL, address TEXT NOT NULL, PRIMARY KEY (last_end, address))
 WITHOUT ROWID;
 
--- How far each source of URLs has been read, and what came of it.
+-- inputs/feeder.py: how far each source of URLs has been read, and what came of it.
 CREATE TABLE inputs (name TEXT PRIMARY KEY, position TEXT NOT NULL, report TEXT NOT NULL);
 
--- What the last commit owes the files: carried out after it, and again on recovery.
+-- state/journal.py: what the last commit owes the files. It is carried out after it, and again on recovery.
 CREATE TABLE owed_appends (path BLOB NOT NULL, offset INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE owed_moves (source BLOB NOT NULL, root BLOB NOT NULL, name BLOB NOT NULL, replace INTEGER NOT NULL);
 
--- Index lines of WARC files whose CDXJ file is not written yet.
+-- outputs/cdxj.py: index lines of WARC files whose CDXJ file is not written yet.
 CREATE TABLE index_lines (file TEXT NOT NULL, lines TEXT NOT NULL);
 
--- In a cluster: where each entry came from, and what the server has yet to be told.
-CREATE TABLE claims (
-    id INTEGER PRIMARY KEY,
-    via TEXT NOT NULL,          -- the page that led here, which may be another node's; urls.via is then -1
-    part INTEGER NOT NULL,
-    message TEXT                -- its place in the partition's streams, until it is removed there
-);
-CREATE INDEX claims_by_message ON claims (part, message) WHERE message IS NOT NULL;
+-- frontier/shared/claims.py: each entry's place on the cluster's server, until it is removed there.
+CREATE TABLE claims (id INTEGER PRIMARY KEY, part INTEGER NOT NULL, message TEXT NOT NULL);
+CREATE INDEX claims_by_message ON claims (part, message);
+
+-- frontier/shared/history.py: what this node has lately told the server, a round a row.
 CREATE TABLE outbox (messages TEXT NOT NULL);

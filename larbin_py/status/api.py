@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Generator
 from typing import Any
 
+from larbin_py.frontier import host_table
 from larbin_py.inputs.reader import UrlReader
 from larbin_py.outcomes import FINE, MEANINGS, RETRYABLE
 from larbin_py.status import hosts, room_table
@@ -55,13 +56,13 @@ def _figures(console: Console, query: Query) -> object:
 
 
 def _hosts(console: Console, query: Query) -> Steps:
-    sort, only = _choice(query, "sort", hosts.COLUMNS), _choice(query, "only", hosts.FILTERS)
+    sort, only = _choice(query, "sort", host_table.COLUMNS), _choice(query, "only", host_table.FILTERS)
     try:
         after = hosts.parse_cursor(query["after"]) if "after" in query else None
     except ValueError:
         raise Refusal(400, "`after` is the `next` of an earlier answer") from None
-    order = hosts.Order(sort, _descending(query))
-    return hosts.host_table(console.records, query.get("search", ""), only, order, after)
+    asked = host_table.HostQuery(query.get("search", ""), only, sort, _descending(query), after)
+    return hosts.host_table(console.records, asked)
 
 
 def _host(console: Console, query: Query) -> object:

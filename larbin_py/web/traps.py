@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 _LONGEST_RUN = 8  # segments in a repeated run
 _SESSION = re.compile(
@@ -33,6 +34,12 @@ def repeats_itself(url: str, most: int) -> bool:
         # Map tiles and sharded stores repeat numbers in good faith.
         if not "".join(run := segments[start : start + length]).isdigit()
     )
+
+
+def may_hold_session(urls: Sequence[str]) -> bool:
+    """A quick look at many URLs together. Most batches have none, and need no closer one."""
+    text = "\n".join(urls).lower()
+    return "sid=" in text or "session" in text or "zenid=" in text or "/(" in text
 
 
 def without_session(url: str) -> str:

@@ -87,9 +87,11 @@ def test_files_that_were_moved_away_or_damaged_are_named_and_the_rest_is_exporte
 @pytest.mark.parametrize("command", [["export"], ["run"], ["run", "--scratch"], ["retry"], ["recrawl"]])
 def test_a_folder_from_a_newer_version_is_refused_and_left_untouched(store, larbin, command):
     store({"/": page()})
-    (larbin.folder / "state/version").write_text("2\n")
+    (larbin.folder / "state/version").write_text("3\n")
     before = snapshot(larbin.folder)
-    assert "has format version 2, but this larbin-py reads version 1" in larbin(*command, expect=1).stderr
+    assert (
+        "has format version 3, but this larbin-py reads up to version 2" in larbin(*command, expect=1).stderr
+    )
     assert snapshot(larbin.folder) == before
 
 

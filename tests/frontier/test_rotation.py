@@ -14,11 +14,12 @@ HOSTS, PAGES = 40, 9
 @pytest.mark.parametrize(("wait", "shuffled"), [(0, False), (0.15, False), (0.15, True)])
 def test_sites_take_turns_in_memory_and_forget_nothing(larbin, web, wait, shuffled):
     larbin.command = with_constants(
-        frontier__politeness__MIN_SITES_IN_MEMORY=4,
-        frontier__politeness__TURN_REQUESTS=3,
+        frontier__workbench__MIN_SITES_IN_MEMORY=4,
+        frontier__workbench__TURN_REQUESTS=3,
         frontier__sites__MAX_IDLE_SITES=1,
-        frontier__queues__ENTRIES_IN_MEMORY=1,
-        engine__sequencer___BATCH=20,
+        frontier__site_queues__ENTRIES_IN_MEMORY=1,
+        frontier__scheduler__URLS_A_SORT=20,
+        frontier__workbench__SITES_A_LOAD=2,
     )
     web.default = page()
     web.routes["/0"] = lambda request: (

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from larbin_py.frontier.host_table import HostQuery
 from larbin_py.frontier.site import RESOLVING
 from larbin_py.frontier.sites import Sites
 from larbin_py.state.database import open_for_writing
@@ -31,7 +32,7 @@ def records(tmp_path, monkeypatch):
 def all_pages(records, search="", only="all", order=("host", False)):
     found, after = [], None
     while True:
-        steps = hosts.host_table(lambda: records, search, only, hosts.Order(*order), after)
+        steps = hosts.host_table(lambda: records, HostQuery(search, only, *order, after))
         with pytest.raises(StopIteration) as end:
             while True:
                 next(steps)

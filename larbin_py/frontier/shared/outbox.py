@@ -1,10 +1,9 @@
 """What the server has yet to be told. It is committed with each checkpoint, so a crash loses none of it."""
 
-import json
-import sqlite3
 from collections.abc import Collection
 from typing import NamedTuple
 
+from larbin_py.frontier.shared.claims import Claim, Claims
 from larbin_py.frontier.shared.server import Json
 from larbin_py.state.database import Notes
 
@@ -15,26 +14,20 @@ class Offer(NamedTuple):
     entry: str
 
 
-class Receipt(NamedTuple):
-    """Says that an entry is done, and can be removed from the server."""
-
-    id: int
-    part: int
-    message: str
-
-
 class Outbox:
-    """An entry is removed from the server only after its page is committed and its links are accepted."""
+    """A receipt, which is an entry's claim, has the server remove the entry.
 
-    def __init__(self, db: sqlite3.Connection, notes: Notes) -> None:
-        self._db, self._notes = db, notes
-        _migrate(db, notes)
+    It goes only after the entry's page is committed and its links are accepted.
+    """
+
+    def __init__(self, claims: Claims, notes: Notes) -> None:
+        self._claims, self._notes = claims, notes
         offers, receipts = notes.get("cluster_unsent", ([], []))
         self.offers: dict[int, list[Offer]] = {part: list(map(Offer._make, rows)) for part, rows in offers}
         self.ended: list[int] = []  # the ids of entries whose ending is not committed yet
-        self._committing: list[Receipt] = []
-        self._committed = list(map(Receipt._make, receipts))  # their links may not have gone yet
-        self._ready: list[Receipt] = []  # free to go
+        self._committing: list[Claim] = []
+        self._committed = list(map(Claim._make, receipts))  # their links may not have gone yet
+        self._ready: list[Claim] = []  # free to go
 
     def __bool__(self) -> bool:
         return bool(self.offers or self.ended or self._committing or self._committed or self._ready)
@@ -45,9 +38,7 @@ class Outbox:
 
     def save(self) -> None:
         if self.ended:
-            query = "SELECT id, part, message FROM claims WHERE id IN (SELECT value FROM json_each(?))"
-            claims = self._db.execute(f"{query} AND message IS NOT NULL", (json.dumps(self.ended),))
-            self._committing += map(Receipt._make, claims)
+            self._committing += self._claims.of(self.ended)
             self.ended = []
         receipts = self._committing + self._committed + self._ready
         self._notes.set("cluster_unsent", [list(self.offers.items()), receipts])
@@ -67,18 +58,10 @@ class Outbox:
 
     def sent(self, parts: Collection[int]) -> None:
         """These partitions took all their writes."""
-        if gone := [(receipt.id,) for receipt in self._ready if receipt.part in parts]:
-            self._db.executemany("UPDATE claims SET message = NULL WHERE id = ?", gone)
+        if gone := [receipt.id for receipt in self._ready if receipt.part in parts]:
+            self._claims.drop(gone)
         self._ready = [receipt for receipt in self._ready if receipt.part not in parts]
         self.offers = {part: offers for part, offers in self.offers.items() if part not in parts}
         if not self.offers:
             self._ready += self._committed
             self._committed = []
-
-
-def _migrate(db: sqlite3.Connection, notes: Notes) -> None:
-    """Format version 1 kept the unsent writes in the one row of the `outbox` table."""
-    if notes.get("cluster_unsent") is None:
-        for (text,) in db.execute("SELECT messages FROM outbox").fetchall():
-            notes.set("cluster_unsent", json.loads(text))
-            db.execute("DELETE FROM outbox")

@@ -4,7 +4,8 @@ import itertools
 import mimetypes
 import re
 
-from larbin_py.frontier.entry import Capture, Entry
+from larbin_py.frontier.captures import Capture
+from larbin_py.frontier.entry import Entry
 from larbin_py.net.reply import Reply
 from larbin_py.web.html import HTML_TYPES
 from larbin_py.web.listings import has_page_extension, last_segment

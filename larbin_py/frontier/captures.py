@@ -1,0 +1,88 @@
+"""Where each URL's latest content is stored. It owns the tables `captures` and `digests`."""
+
+import json
+import sqlite3
+from typing import NamedTuple
+
+_LOST = "lost "  # goes before the digest of a capture that can no longer be read
+
+
+class Capture(NamedTuple):
+    """A stored body, and what tells whether it has changed."""
+
+    url: str
+    time: float
+    digest: str
+    file: str
+    offset: int
+    length: int
+    content_type: str
+    size: int
+    etag: str
+    last_modified: str
+
+    @property
+    def is_lost(self) -> bool:
+        return self.digest.startswith(_LOST)
+
+    def conditions(self) -> list[tuple[bytes, bytes]]:
+        """The headers that ask for the body only if it has changed."""
+        validators = (b"If-None-Match", self.etag), (b"If-Modified-Since", self.last_modified)
+        return [(name, value.encode("latin-1")) for name, value in validators if value]
+
+
+_COLUMNS = ", ".join(Capture._fields)
+_WRITE = f"REPLACE INTO captures (id, {_COLUMNS}) VALUES (?{', ?' * len(Capture._fields)})"
+
+
+class Captures:
+    """Each is filed under the id that its URL has in the ledger."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._unsaved: dict[int, Capture] = {}
+
+    def get(self, id: int) -> Capture | None:
+        if id in self._unsaved:
+            return self._unsaved[id]
+        found = self._db.execute(f"SELECT {_COLUMNS} FROM captures WHERE id = ?", (id,)).fetchone()
+        return found and Capture._make(found)
+
+    def ids_in(self, file: str, after: int) -> list[int]:
+        self.flush()
+        query = "SELECT id FROM captures WHERE id > ? AND file = ?"
+        return [id for (id,) in self._db.execute(query, (after, file))]
+
+    def keep(self, id: int, capture: Capture) -> None:
+        self._unsaved[id] = capture
+
+    def forget(self, id: int) -> None:
+        self.flush()
+        self._db.execute("DELETE FROM captures WHERE id = ?", (id,))
+
+    def lose(self, id: int) -> None:
+        """No reply will count as the same any more. Its place stays on record, as its file may come back."""
+        if (capture := self.get(id)) and not capture.is_lost:
+            self._db.execute("DELETE FROM digests WHERE digest = ?", (capture.digest,))
+            self.keep(id, capture._replace(digest=_LOST + capture.digest, etag="", last_modified=""))
+
+    def hand_over(self, old_id: int, new_id: int) -> None:
+        self.flush()
+        self._db.execute("UPDATE OR REPLACE captures SET id = ? WHERE id = ?", (new_id, old_id))
+
+    def original_of(self, digest: str) -> Capture | None:
+        """The first capture of this job that has the digest."""
+        found = self._db.execute("SELECT capture FROM digests WHERE digest = ?", (digest,)).fetchone()
+        return found and Capture._make(json.loads(*found))
+
+    def keep_original(self, capture: Capture) -> None:
+        query = "INSERT OR IGNORE INTO digests (digest, capture) VALUES (?, ?)"
+        self._db.execute(query, (capture.digest, json.dumps(capture)))
+
+    def forget_originals(self) -> None:
+        self._db.execute("DELETE FROM digests")
+
+    def flush(self) -> None:
+        if self._unsaved:
+            self._db.executemany(_WRITE, [(id, *capture) for id, capture in self._unsaved.items()])
+            self._unsaved = {}

@@ -1,0 +1,1 @@
+"""A document in, links and facts out."""

@@ -1,0 +1,60 @@
+"""HTML pages."""
+
+from larbin_py.chores import NEXT_STAGE
+from larbin_py.frontier.entry import PAGE, REQUISITE, Entry
+from larbin_py.readers.reader import Document, Findings, Hrefs
+from larbin_py.scope import query_traps
+from larbin_py.web import html
+from larbin_py.web.robots import forbids_following, product_token
+from larbin_py.web.urls import host_of, resolve
+
+
+class PageReader:
+    def accepts(self, document: Document) -> bool:
+        if document.is_sitemap or not (document.settings.follow_links and document.has_content):
+            return False
+        media_type = document.reply.media_type
+        is_html = media_type in html.HTML_TYPES if media_type else html.looks_like_html(document.start(1))
+        return is_html and _leads_on(document.entry)
+
+    def read(self, document: Document) -> Findings:
+        url, reply, settings = document.entry.target, document.reply, document.settings
+        charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
+        tree, encoding, whole = yield from html.parse(document.pieces(), charset, xhtml=xhtml)
+        if not whole:
+            yield
+        links = html.Links(tree, url, images=settings.get_image, requisites=settings.get_requisites)
+        del tree
+        yield NEXT_STAGE
+        if b"refresh" in reply.headers:
+            links.pages += resolve(url, html.refresh_target(reply.header(b"refresh")))
+        if (links.directives or b"x-robots-tag" in reply.headers) and _says_nofollow(document, links):
+            links.pages, document.detail = [], "it says nofollow"
+        if len(links.base) > settings.max_url_length:
+            links.base = url
+        if len(links.pages) > settings.max_links:
+            links.pages = list(dict.fromkeys(links.pages))
+        if not whole or len(links.pages) > settings.max_links:
+            document.detail = "only its first links were taken"
+            del links.pages[settings.max_links :]
+        if (traps := document.scope.query_traps).watches(url, document.entry.hops):
+            traps.read(url, document.start(query_traps.READ_SIZE))
+        yield Hrefs(links.base, links.pages, encoding, PAGE)
+        if links.requisites:
+            yield Hrefs(links.base, links.requisites[: settings.max_links], encoding, REQUISITE)
+        if settings.links_info:
+            document.links = list(dict.fromkeys(resolve(links.base, dict.fromkeys(links.pages), encoding)))
+
+
+def _leads_on(entry: Entry) -> bool:
+    """What came in as another host's image or script is outside the scope, whatever it turns out to be."""
+    return entry.kind == PAGE or (
+        entry.kind == REQUISITE and host_of(entry.via or "") == host_of(entry.target)
+    )
+
+
+def _says_nofollow(document: Document, links: html.Links) -> bool:
+    agent = document.settings.user_agent
+    values = [value.decode("latin-1") for value in document.reply.every(b"x-robots-tag")]
+    values += [content for name, content in links.directives if name in ("robots", product_token(agent))]
+    return not document.settings.ignore_robots and any(forbids_following(value, agent) for value in values)

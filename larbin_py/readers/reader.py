@@ -1,0 +1,115 @@
+"""What a reader is given, and what it gives back."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from larbin_py.frontier.captures import Capture
+from larbin_py.frontier.entry import PAGE, Entry
+from larbin_py.frontier.links import Links
+from larbin_py.net.codings import DecodedTooBig
+from larbin_py.net.reply import Reply
+from larbin_py.outcomes import Outcome
+from larbin_py.outputs.result import Result, StagedFile
+from larbin_py.scope.scope import Scope
+
+LINKS_A_STEP = 1000
+
+
+class Document:
+    """A reply to a request for a page, and the facts that have been found out about it so far."""
+
+    reply: Reply  # from when its head has come
+    time = 0.0  # when all of it had, by the system clock
+    outcome: Outcome = "success"
+    detail = ""
+    wanted = True  # whether the reply is to be read and stored
+    over_limit = False  # whether it unpacks to more than maxDecodedSize
+    is_sitemap = False
+    digest = ""
+    same_as: Capture | None = None  # a stored body that this one repeats
+    change = ""  # in a recrawl: "new", "changed", "unchanged" or "gone"
+    redirect = ""  # where it points
+    # These are filled in only if something asks for them.
+    links: Sequence[str] | None = None
+    body = b""
+    staged_file: StagedFile | None = None
+
+    def __init__(self, entry: Entry, scope: Scope) -> None:
+        self.entry, self.scope, self.settings = entry, scope, scope.settings
+
+    @property
+    def has_content(self) -> bool:
+        """Whether the body is a page, or the start of one, that is not stored yet."""
+        return self.outcome in ("success", "truncated") and self.wanted and not self.same_as
+
+    def end_as(self, outcome: Outcome, detail: str = "") -> None:
+        self.outcome, self.detail = outcome, detail
+
+    def pieces(self) -> Iterator[bytes]:
+        """The body with no content coding, up to maxDecodedSize."""
+        try:
+            yield from self.reply.decoded(self.settings.max_decoded_size)
+        except DecodedTooBig:
+            self.over_limit = True
+            self.detail = "it unpacks to more than maxDecodedSize, so only its start was read"
+
+    def start(self, size: int) -> bytes:
+        """Of the body, at least this much if it has that."""
+        start, pieces = b"", self.pieces()
+        while len(start) < size and (piece := next(pieces, None)) is not None:
+            start += piece
+        return start
+
+    def result(self, request: bytes, address: str, unverified: bool, *, ends: bool) -> Result:
+        return Result(
+            self.entry,
+            self.outcome,
+            self.detail,
+            self.time,
+            self.reply,
+            request,
+            address,
+            unverified,
+            ends,
+            self.wanted,
+            self.has_content,
+            self.redirect,
+            self.digest,
+            self.same_as,
+            self.change,
+            self.links,
+            self.body,
+            self.staged_file,
+        )
+
+    def links_to(self, urls: Sequence[str], kind: int = PAGE) -> Links:
+        """Links one hop on from here."""
+        entry = self.entry
+        return Links(urls, entry.target, entry.link_id, entry.hops + 1, entry.max_hops, kind)
+
+
+class Hrefs(NamedTuple):
+    """Links as a document spells them. Most have been met before, and are dropped without being resolved."""
+
+    base: str
+    hrefs: list[str]
+    encoding: str
+    kind: int
+
+
+class Judged(NamedTuple):
+    """Links that the reader has put to the scope itself."""
+
+    links: Links
+
+
+# A reader yields Hrefs, Links or Judged as it finds them. All else that it yields is a step of chores.Work.
+Findings = Iterator[Any]
+
+
+class Reader(Protocol):
+    """Each reader of a job sees the facts that those before it have set on the document."""
+
+    def accepts(self, document: Document) -> bool: ...
+
+    def read(self, document: Document) -> Findings: ...

@@ -1,0 +1,52 @@
+-- Takes a database from format version 1 to 2. It runs as one transaction, so a kill leaves version 1 whole.
+
+-- Queued URLs that have only their place in the order go into blocks, and the rest join the retries.
+CREATE TABLE blocks (
+    host TEXT NOT NULL, first_id INTEGER NOT NULL, ids TEXT NOT NULL, PRIMARY KEY (host, first_id)
+) WITHOUT ROWID;
+ALTER TABLE queue RENAME TO old_queue;
+CREATE TABLE queue (
+    id INTEGER PRIMARY KEY, host TEXT NOT NULL, rank INTEGER NOT NULL, progress TEXT NOT NULL,
+    due REAL NOT NULL, outcome TEXT NOT NULL, detail TEXT NOT NULL
+);
+-- A cluster node's entries all get rows, by which it finds them to drop them.
+INSERT INTO queue SELECT id, host, rank, progress, 0, '', '' FROM old_queue
+WHERE rank != 0 OR progress != '' OR id IN (SELECT id FROM claims);
+INSERT INTO queue
+SELECT r.id, host_of(coalesce(json_extract(nullif(progress, ''), '$.target'), url)), -priority, progress, due,
+    outcome, detail
+FROM retries r CROSS JOIN urls u ON u.id = r.id;
+INSERT INTO blocks
+SELECT host, min(id), json_group_array(id) FROM (
+    SELECT host, id, (row_number() OVER (PARTITION BY host ORDER BY id) - 1) / 64 AS block
+    FROM old_queue WHERE id NOT IN (SELECT id FROM queue)
+) GROUP BY host, block;
+DROP TABLE old_queue;
+DROP TABLE retries;
+CREATE INDEX queue_by_host ON queue (host, rank, id) WHERE due = 0;
+CREATE INDEX queue_by_due ON queue (due) WHERE due > 0;
+
+ALTER TABLE sites ADD COLUMN line TEXT NOT NULL DEFAULT '';
+DROP INDEX sites_by_wake;
+CREATE INDEX sites_by_wake ON sites (line, wake) WHERE wake IS NOT NULL;
+ALTER TABLE origins RENAME COLUMN trouble TO outage;
+CREATE TABLE signed_in (site TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE remote_vias (id INTEGER PRIMARY KEY, url TEXT NOT NULL);
+INSERT INTO remote_vias SELECT id, via FROM claims WHERE via != '';
+ALTER TABLE claims RENAME TO old_claims;
+CREATE TABLE claims (id INTEGER PRIMARY KEY, part INTEGER NOT NULL, message TEXT NOT NULL);
+INSERT INTO claims SELECT id, part, message FROM old_claims WHERE message IS NOT NULL;
+DROP TABLE old_claims;
+CREATE INDEX claims_by_message ON claims (part, message);
+
+-- The one row of the outbox held the writes that were not yet sent.
+INSERT INTO notes SELECT 'cluster_unsent', messages FROM outbox;
+DELETE FROM outbox;
+INSERT INTO notes SELECT key, part.value FROM notes, json_each(notes.value) AS part
+WHERE name = 'counters' AND key IN ('outcomes', 'refused');
+DELETE FROM notes WHERE name = 'recrawling' AND value = 'false';
+-- The last request stands in for the time of the last commit, which tells whether the clock was set back.
+INSERT INTO notes SELECT 'clock', json_object('now', coalesce(max(last_end), 0), 'behind', 0) FROM sites;
+
+PRAGMA user_version = 2;
