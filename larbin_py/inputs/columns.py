@@ -145,6 +145,8 @@ def _find_titles(rows: list[_Graded], header: _Graded | None, wanted: Wanted) ->
     titles = []
     for graded in rows[:_MAX_TITLE_ROWS]:
         row, has_value = graded.row, any(graded.grades)
+        if row.text.lstrip().startswith("{"):  # a line of JSON is read on its own
+            continue
         if header:
             if row.line > header.row.line:
                 break

@@ -93,7 +93,7 @@ def test_options():
         ('{"url": "a.test", "tag": "\\ud800"}', "UTF-8"),
         ('{"url": "a.test", "tag": []}', "text or a number"),
         pytest.param('{"url": "a.test", "tag": "' + "x" * 2000 + '"}', "longer", id="long tag"),
-        pytest.param('{"a":' + "[" * 50_000, "nested", id="deep"),
+        pytest.param('{"a":' + "[" * 50_000, "JSON", id="deep"),
         pytest.param(A + "x" * 300_000, "longer", id="long line"),
     ],
 )
