@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from larbin_py.errors import LarbinError
+from larbin_py.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from larbin_py.api import Page, crawl, fetch, run
 
-__version__ = "1.0.0"
 __all__ = ["LarbinError", "Page", "crawl", "fetch", "run"]
 
 

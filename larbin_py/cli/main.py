@@ -4,9 +4,10 @@ import sys
 
 import click
 
-from larbin_py import __version__, runtime
+from larbin_py import runtime
 from larbin_py.cli import control, daemon, export, jobs, rooms, signals, stored
 from larbin_py.errors import LarbinError
+from larbin_py.version import __version__
 
 _COMMANDS = (
     *(daemon.run, jobs.crawl, jobs.fetch, jobs.mirror, rooms.rooms, daemon.demo, daemon.check),

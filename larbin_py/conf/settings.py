@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from larbin_py import __version__
 from larbin_py.conf import values as v
 from larbin_py.conf.key import Key, compound, each, flag, listed, repeated, single
 from larbin_py.conf.room_settings import RoomSettings
 from larbin_py.net.proxy import Proxy
+from larbin_py.version import __version__
 
 _PORT = v.whole(0, 65535)
 _NO_EFFECT = "Accepted from Larbin, with no effect: "

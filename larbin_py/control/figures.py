@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from larbin_py import __version__
 from larbin_py.engine.core import Global
 from larbin_py.outcomes import FINE
+from larbin_py.version import __version__
 
 _INPUTS_SHOWN = 200
 

@@ -10,12 +10,12 @@ from typing import BinaryIO
 
 from isal import isal_zlib
 
-from larbin_py import __version__
 from larbin_py.net.repair import repair_head
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.digests import digest_in_slices, digest_of
 from larbin_py.outputs.result import Result
 from larbin_py.text import timestamp
+from larbin_py.version import __version__
 
 _END = b"\r\n\r\n"
 _GZIP = 31
