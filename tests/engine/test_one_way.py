@@ -43,8 +43,7 @@ def test_feeding_a_queued_url_with_a_priority_moves_it_forward(larbin, web, gate
     assert web.paths == ["/0", "/90", *paths[1:90], *paths[91:]]
 
 
-@pytest.mark.parametrize("position", [20, 1400], ids=["near the front", "far back"])
-def test_a_priority_reaches_the_node_that_holds_the_host(larbin, web, gate, start_redis, position):
+def test_a_priority_reaches_the_node_that_holds_the_host(larbin, web, gate, start_redis):
     def summary(node, url):
         return json.loads(larbin("why", "-d", node, "--json", url).stdout)["summary"]
 
@@ -57,11 +56,11 @@ def test_a_priority_reaches_the_node_that_holds_the_host(larbin, web, gate, star
     wait_for(lambda: web.paths)
     holder, other = "ab" if "right now" in summary("a", urls[0]) else "ba"
 
-    larbin("feed", "-d", other, "--priority", 9, urls[position])
-    wait_for(lambda: "behind 1 URL " in summary(holder, urls[position]), "the priority to arrive", 10)
+    larbin("feed", "-d", other, "--priority", 9, urls[20], urls[1400])
+    wait_for(lambda: "behind 2 URLs " in summary(holder, urls[1400]), "the priority to arrive")
     gate.set()
     wait_for(lambda: len(web.paths) >= len(urls) and larbin.status("a")["queued"] == 0)
-    assert web.paths[:2] == ["/0", f"/{position}"]
+    assert web.paths[:3] == ["/0", "/20", "/1400"]
     assert sorted(map(web.url, web.paths)) == sorted(urls)
 
 
@@ -96,7 +95,7 @@ def test_the_bodies_of_redirects_are_not_kept(web, tmp_path, way):
     count, size, held = 60, 100_000, []
     web.routes = {f"/{n}": redirect(f"/{n + 1}", body=b"x" * size) for n in range(count)}
     web.routes |= {f"/{n}": page(f"/{n + 1}") for n in range(3, count, 4)}
-    web.default = page()
+    web.routes["/"], web.default = page("/0"), page()
 
     def measure(found):
         if found.final_url in (web.url("/3"), web.url(f"/{count}")):
@@ -107,10 +106,10 @@ def test_the_bodies_of_redirects_are_not_kept(web, tmp_path, way):
     tracemalloc.start()
     try:
         if way == "callbacks":
-            (conf := tmp_path / "larbin.conf").write_text(f"startUrl {web.url('/0')} crawlDir {tmp_path}")
+            (conf := tmp_path / "larbin.conf").write_text(f"startUrl {web.url()} crawlDir {tmp_path}")
             run(conf, loaded=measure, settings="exitAtEnd waitDuration 0 httpPort 0 depthInSite none")
         else:
-            for found in larbin_py.crawl(web.url("/0"), settings="waitDuration 0"):
+            for found in larbin_py.crawl(web.url(), settings="waitDuration 0"):
                 measure(found)
     finally:
         tracemalloc.stop()

@@ -13,9 +13,11 @@ from tests.support.web import page, reply
 @pytest.fixture
 def silent():
     """A listening socket whose backlog is full, so that the kernel drops each new attempt to connect."""
-    with socket.create_server(("127.0.0.1", 0), backlog=0) as server:
-        with socket.create_connection(server.getsockname()):
-            yield server
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as server,
+        socket.create_connection(server.getsockname()),
+    ):
+        yield server
 
 
 def url_of(server, host):
