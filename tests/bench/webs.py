@@ -1,10 +1,15 @@
 """Generates the files of each test web. The same arguments give the same bytes."""
 
 import gzip
+import json
 import random
+import re
+import zlib
 from pathlib import Path
+from urllib.parse import urlsplit
 
 ROBOTS = "User-agent: *\nDisallow: /private/\nDisallow: /cgi-bin/\n"
+ABSOLUTE_LINK = re.compile(rb"""\b((?:href|src)\s*=\s*["']?)(?:https?:)?//([^/?#"'\s>]+)/?""", re.IGNORECASE)
 SECTIONS = ["news", "docs", "blog/2024", "shop/items", "wiki"]
 
 
@@ -70,6 +75,36 @@ def real(source: Path, root: Path) -> None:
         copy.write_bytes(html := page.read_bytes())
         copy.with_name(copy.name + ".gz").write_bytes(gzip.compress(html, 6, mtime=0))
     root.chmod(0o755)
+
+
+def wild(data_set: Path, root: Path, hosts: int, seed: int, scheme: str) -> None:
+    """Give each host four of 1,000 real pages, with their links bent to point into the test web."""
+    rng = random.Random(seed)
+    with gzip.open(data_set / "labels.jsonl.gz") as labels:
+        own_hosts = {label["id"]: urlsplit(label["url"] or "").netloc for label in map(json.loads, labels)}
+    names = rng.sample(sorted(own_hosts), 1000)
+    (root / "pool").mkdir()
+    for name in names:
+        html = gzip.decompress((data_set / f"html/{name}.html.gz").read_bytes())
+        html = _bend_links(html, own_hosts[name].encode(), hosts, scheme)
+        (root / f"pool/{name}").write_bytes(html)
+        (root / f"pool/{name}.gz").write_bytes(gzip.compress(html, 4, mtime=0))
+    for host in range(hosts):
+        (site := root / host_name(host)).mkdir()
+        (site / "robots.txt").write_text(ROBOTS)
+        for number, name in enumerate(rng.sample(names, 4)):
+            for suffix in ("", ".gz"):
+                (site / f"{number}.html{suffix}").symlink_to(f"../pool/{name}{suffix}")
+
+
+def _bend_links(html: bytes, own_host: bytes, hosts: int, scheme: str) -> bytes:
+    def bent(link: re.Match[bytes]) -> bytes:
+        start, host = link.groups()
+        if host.removeprefix(b"www.") == own_host.removeprefix(b"www."):
+            return start + b"/"
+        return start + f"{scheme}://{host_name(zlib.crc32(host) % hosts)}/".encode()
+
+    return ABSOLUTE_LINK.sub(bent, html)
 
 
 def _block(rng: random.Random, words: list[str]) -> str:

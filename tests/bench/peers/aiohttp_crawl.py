@@ -1,7 +1,8 @@
 """The crawler that people write by hand for speed: aiohttp, uvloop, selectolax and ada.
 
 One connection for each host, robots.txt obeyed, everything in memory, nothing stored.
-Usage: [SOCKETS=100] python aiohttp_crawl.py SEEDS [--no-links]
+Usage: [SOCKETS=100] python aiohttp_crawl.py SEEDS [--no-links] [--scan]
+With --scan, frostwork finds the links, which makes it the fastest peer on real pages.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ import sys
 from pathlib import Path
 
 import aiohttp
+import frostwork
 import uvloop
 from ada_url import join_url
 from protego import Protego
@@ -34,6 +36,12 @@ def add(url):
     waiting[origin].append(url)
 
 
+def hrefs_in(body, charset):
+    if "--scan" in sys.argv:
+        return set(frostwork.extract(body, ["a::attr(href)"], encoding=charset)[0])
+    return {a.attrs["href"] or "" for a in LexborHTMLParser(body).css("a[href]")}
+
+
 async def visit(session, origin, url):
     if origin not in robots:
         async with session.get(origin + "/robots.txt") as response:
@@ -43,7 +51,7 @@ async def visit(session, origin, url):
     async with session.get(URL(url, encoded=True)) as response:
         body = await response.read()
     if FOLLOW and response.content_type == "text/html":
-        for href in {a.attrs["href"] or "" for a in LexborHTMLParser(body).css("a[href]")}:
+        for href in hrefs_in(body, response.charset):
             try:
                 add(join_url(url, href.partition("#")[0]))
             except ValueError:
