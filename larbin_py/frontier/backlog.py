@@ -4,9 +4,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from larbin_py.frontier.entry import Entry
-from larbin_py.frontier.ledger import Unsorted
 from larbin_py.frontier.links import Links
 from larbin_py.frontier.site import Site
+
+
+class Unsorted(NamedTuple):
+    """Accepted URLs that are in no site's queue yet."""
+
+    ids_by_host: dict[str, list[int]]  # those that need no more than their place in the order
+    entries: list[Entry]
 
 
 class Denial(NamedTuple):

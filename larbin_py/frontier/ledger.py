@@ -67,13 +67,6 @@ class Ended(NamedTuple):
     ending: Ending
 
 
-class Unsorted(NamedTuple):
-    """Accepted URLs that are in no site's queue yet."""
-
-    ids_by_host: dict[str, list[int]]  # those that need no more than their place in the order
-    entries: list[Entry]
-
-
 _ROW_COLUMNS = ", ".join(_VIA_URL if name == "via_url" else f"u.{name}" for name in UrlRow._fields)
 _ENDING_COLUMNS = ", ".join(Ending._fields)
 _ENDED = f"SELECT {_ENDING_COLUMNS}, {ENTRY_COLUMNS} FROM ended e CROSS JOIN urls u ON u.id = e.id"
@@ -237,19 +230,25 @@ class Ledger:
         query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM ended)"
         return [id for (id,) in self._db.execute(query, (ids,)) if id not in self._endings]
 
-    def unsorted(self, after: int, up_to: int) -> Unsorted:
-        """The accepted URLs in a range of ids, less those with a priority, which never wait here."""
-        in_range = f"FROM urls u WHERE id > ? AND id <= ? AND {_ACCEPTED}"
+    def ids_by_host(self, after: int, up_to: int) -> dict[str, list[int]]:
+        """The accepted URLs in a range of ids that have no priority."""
+        query = f"SELECT id, url FROM urls u WHERE id > ? AND id <= ? AND {_ACCEPTED} AND priority = 0"
         ids_by_host: dict[str, list[int]] = {}
         ids: list[int] = []
         start = "-"
-        for id, url in self._db.execute(f"SELECT id, url {in_range} AND priority = 0", (after, up_to)):
-            if not url.startswith(start):  # most links follow one to the same site
+        for id, url in self._db.execute(query, (after, up_to)):
+            if not url.startswith(start):  # Most links follow one to the same site.
                 start = url[: url.index("/", 8) + 1]
                 ids = ids_by_host.setdefault(host_of(start), [])
             ids.append(id)
-        put_back = self._db.execute(f"SELECT {ENTRY_COLUMNS} {in_range} AND priority < 0", (after, up_to))
-        return Unsorted(ids_by_host, [Entry(*row) for row in put_back])
+        return ids_by_host
+
+    def put_last(self, after: int, up_to: int) -> list[Entry]:
+        """Those whose priority is below 0."""
+        query = (
+            f"SELECT {ENTRY_COLUMNS} FROM urls u WHERE id > ? AND id <= ? AND {_ACCEPTED} AND priority < 0"
+        )
+        return [Entry(*row) for row in self._db.execute(query, (after, up_to))]
 
     def refusals(self, after: int, up_to: int, outcomes: Collection[str]) -> Iterator[UrlRow]:
         """The URLs in a range of ids that were refused with one of the outcomes."""

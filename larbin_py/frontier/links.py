@@ -30,6 +30,8 @@ class Links(NamedTuple):
 
     def without(self, urls: Sequence[str]) -> "Links":
         left_out = set(urls)
+        if not (self.tags or self.given or self.keys):
+            return self._replace(urls=[url for url in self.urls if url not in left_out])
         return self.pick([index for index, url in enumerate(self.urls) if url not in left_out])
 
     def pick(self, indexes: Sequence[int]) -> "Links":

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from larbin_py.frontier.backlog import Denial
+from larbin_py.frontier.backlog import Denial, Unsorted
 from larbin_py.frontier.entry import ALIAS, Entry
 from larbin_py.frontier.known import Known
-from larbin_py.frontier.ledger import Ledger, Unsorted
+from larbin_py.frontier.ledger import Ledger
 from larbin_py.frontier.links import Links
 from larbin_py.frontier.seen import fingerprints
 from larbin_py.frontier.site import Site
@@ -23,6 +23,7 @@ class LocalBacklog:
         self._cursor: int = max(notes.get("cursor", 0), ledger.earlier_ids)
         self._open: int = notes.get("open", 0)  # accepted and not ended
         self._urgent: list[Entry] = []
+        self._last_put_last = ledger.last_id  # No later row has a priority below 0.
 
     def unknown(self, urls: list[str]) -> list[str]:
         missing = self._known.seen.missing(self._ledger.fingerprints(urls))
@@ -36,6 +37,8 @@ class LocalBacklog:
         self._open += len(ids)
         if links.priority > 0:
             self._urgent += ledger.entries(list(ids))
+        elif links.priority < 0:
+            self._last_put_last = ledger.last_id
         return new
 
     def offer_again(self, entries: Sequence[Entry]) -> None:
@@ -54,7 +57,8 @@ class LocalBacklog:
 
     def take(self, limit: int) -> Unsorted:
         after, self._cursor = self._cursor, min(self._cursor + limit, self._ledger.last_id)
-        return self._ledger.unsorted(after, self._cursor)
+        put_last = self._ledger.put_last(after, self._cursor) if after < self._last_put_last else []
+        return Unsorted(self._ledger.ids_by_host(after, self._cursor), put_last)
 
     def take_urgent(self) -> list[Entry]:
         urgent, self._urgent = self._urgent, []

@@ -9,7 +9,7 @@ from larbin_py.outcomes import Outcome
 from larbin_py.web.domains import in_domains
 from larbin_py.web.patterns import Patterns
 from larbin_py.web.traps import repeats_itself
-from larbin_py.web.urls import host_of
+from larbin_py.web.urls import host_of, origin_of
 
 EVERY_KIND = (PAGE, REQUISITE, SITEMAP, FOUND_SITEMAP)
 MAX_SITEMAP_DEPTH = 4
@@ -40,8 +40,8 @@ class OtherHost(Rule):
     def refused(self, links: Links) -> Sequence[str]:
         if not links.via:
             return ()
-        host = host_of(links.via)
-        return [url for url in links.urls if host_of(url) != host]
+        host, same_origin = host_of(links.via), f"{origin_of(links.via)}/"
+        return [url for url in links.urls if not url.startswith(same_origin) and host_of(url) != host]
 
 
 class OtherDomain(Rule):

@@ -13,9 +13,9 @@ from typing import NamedTuple, Protocol
 
 from larbin_py.conf.settings import Settings
 from larbin_py.errors import LarbinError, UsageError
-from larbin_py.frontier.backlog import Denial
+from larbin_py.frontier.backlog import Denial, Unsorted
 from larbin_py.frontier.entry import BARE_NAME, PAGE, Entry
-from larbin_py.frontier.ledger import Ledger, Unsorted, keys_of
+from larbin_py.frontier.ledger import Ledger, keys_of
 from larbin_py.frontier.links import Links
 from larbin_py.frontier.seen import Fingerprints, SeenSet, fingerprints
 from larbin_py.frontier.shared.agreement import Agreement
