@@ -65,10 +65,16 @@ def open_for_writing(folder: CrawlFolder) -> sqlite3.Connection:
 
 
 def open_read_only(file: Path) -> sqlite3.Connection:
-    # With no log file nothing is writing, and a folder that we may not write to can still be read.
-    frozen = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
-    mode = "immutable=1" if frozen else "mode=ro"
-    return _connect(f"{file.absolute().as_uri()}?{mode}", timeout=10, uri=True)
+    uri = file.absolute().as_uri()
+    has_log, has_log_index = (Path(f"{file}-{suffix}").exists() for suffix in ("wal", "shm"))
+    if os.access(file.parent, os.W_OK) or (has_log and has_log_index):
+        return _connect(f"{uri}?mode=ro", timeout=10, uri=True)
+    # A writer has both files, so there is none, and SQLite must do without what it cannot create here.
+    if not has_log:
+        return _connect(f"{uri}?immutable=1", uri=True)
+    db = _connect(f"{uri}?mode=ro&vfs=unix-none", uri=True)
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")  # The log's index is then built in memory.
+    return db
 
 
 @contextlib.contextmanager

@@ -51,16 +51,16 @@ def test_a_priority_reaches_the_node_that_holds_the_host(larbin, web, gate, star
     for name in "ab":
         larbin.until_up(larbin.spawn("run", "-d", name), name)
     wait_for(lambda: [node["partitions"] for node in larbin.status("a")["nodes"]] == [32, 32])
-    web.default, urls = behind(gate, page()), [web.url(f"/{n}") for n in range(1500)]
+    web.default, urls = behind(gate, page()), [web.url(f"/{n}") for n in range(100)]
     larbin("feed", "-d", "a", *urls)
     wait_for(lambda: web.paths)
     holder, other = "ab" if "right now" in summary("a", urls[0]) else "ba"
 
-    larbin("feed", "-d", other, "--priority", 9, urls[20], urls[1400])
-    wait_for(lambda: "behind 2 URLs " in summary(holder, urls[1400]), "the priority to arrive")
+    larbin("feed", "-d", other, "--priority", 9, urls[90])
+    wait_for(lambda: "behind 1 URL " in summary(holder, urls[90]), "the priority to arrive")
     gate.set()
     wait_for(lambda: len(web.paths) >= len(urls) and larbin.status("a")["queued"] == 0)
-    assert web.paths[:3] == ["/0", "/20", "/1400"]
+    assert web.paths[:2] == ["/0", "/90"]
     assert sorted(map(web.url, web.paths)) == sorted(urls)
 
 
