@@ -37,6 +37,7 @@ class Account:
     endings: Counter = field(default_factory=Counter)
     waiting_on: dict = field(default_factory=dict)  # for each URL that has not ended, the host of its target
     put_off: dict = field(default_factory=dict)  # for a URL that is to be tried again, by when at the latest
+    too_soon: dict = field(default_factory=dict)  # and before when it must not be
     held: dict = field(default_factory=dict)  # for each host that sent Retry-After, until when
 
 
@@ -89,13 +90,16 @@ class World:
 
     def take_all(self):
         """Until the scheduler says that it has nothing for now."""
-        for _ in range(100_000):
+        for _ in range(5000):
             while self.lookups and self.resolver_is_up:
                 self.resolve()
-            busy = self.take() or (self.resolver_is_up and (self.lookups or self.scheduler.awaits_lookups))
-            if not busy and self.scheduler.next_due(has_socket=True) > self.now:
+            if not self.take() and self._is_at_rest():
                 return
         raise AssertionError("the scheduler never comes to rest")
+
+    def _is_at_rest(self):
+        looks_up = self.resolver_is_up and (self.lookups or self.scheduler.awaits_lookups)
+        return not looks_up and self.scheduler.next_due(has_socket=True) > self.now
 
     def resolve(self):
         site = self.lookups.pop(self.dice.randrange(len(self.lookups)))
@@ -133,9 +137,8 @@ class World:
         scheduler.answered(ticket, Answer(500 if how == "retry" else 200, retry_after=wait), now)
         self.account.held[ticket.site.host] = max(self.account.held.get(ticket.site.host, 0), now + wait)
         if how == "retry" and scheduler.retry(ticket, Failure("err50X", "500"), now):
-            self.account.put_off[url] = now + 1.1 * self.settings.retry_wait * 2 ** (
-                ticket.entry.attempts - 1
-            )
+            wait = self.settings.retry_wait * 2 ** (ticket.entry.attempts - 1)
+            self.account.too_soon[url], self.account.put_off[url] = now + 0.75 * wait, now + 1.1 * wait
         elif how == "move" and len(ticket.chain) < 3 and scheduler.claim_target(ticket, target, now):
             scheduler.move(ticket, target, now)
             self.account.waiting_on[url] = host_of(target)
@@ -176,9 +179,21 @@ class World:
     def close(self):
         self.scheduler.close()
 
+    def run_one_at_a_time(self, seconds=0.01):
+        """As with one socket, until nothing may be fetched. Each request takes so long."""
+        for _ in range(5000):
+            if ticket := self.take():
+                self.now += seconds
+                self.settle(ticket)
+            elif self._is_at_rest():
+                return
+            while self.lookups:
+                self.resolve()
+        raise AssertionError("the scheduler never comes to rest")
+
     def run_to_end(self):
         self.resolver_is_up = True
-        for _ in range(100_000):
+        for _ in range(5000):
             self.take_all()
             self.check_nothing_is_left_waiting()
             if self.tickets:
@@ -206,6 +221,7 @@ class World:
                 other.entry.id for other in self.tickets if isinstance(other, PageTicket)
             ]
             self.account.put_off.pop(ticket.entry.url, None)
+            assert self.now >= self.account.too_soon.pop(ticket.entry.url, 0), "a retry came too soon"
             if ticket.refusal:
                 assert self.hosts[host].dead
                 return

@@ -1,11 +1,15 @@
 """The scheduler under a fake clock, with no sockets."""
 
 import contextlib
+import itertools
 import random
 
 import pytest
 
 from larbin_py.frontier import queues, scheduler, site_queues, sites, workbench
+from larbin_py.net.failure import Failure
+from larbin_py.net.resolver import QUERIES_A_NAME
+from larbin_py.web.urls import host_of
 from tests.frontier.scheduler_world import Host, World
 
 CONFS = [
@@ -146,3 +150,110 @@ def test_a_higher_priority_moves_a_queued_url_forward(world, state):
         urls[150],
         *(url for n, url in enumerate(urls) if n not in (2, 150, 170)),
     ]
+
+
+def hosts_apart(count, name="h", **traits):
+    return {f"{name}{n}.test": Host(f"192.0.2.{n}", **traits) for n in range(count)}
+
+
+def urls_on(hosts, count):
+    return [f"http://{host}/{n}" for host in hosts for n in range(count)]
+
+
+def test_a_negative_priority_goes_last_also_behind_later_urls(world):
+    web = world(hosts_apart(1), "waitDuration 1")
+    last, *rest = urls_on(web.hosts, 5)
+    web.add([last], priority=-1)
+    web.add(rest[:2])
+    web.take_all()
+    web.add(rest[2:])
+    web.run_to_end()
+    assert web.requests == [*rest, last]
+
+
+def test_a_priority_puts_its_host_before_others(world):
+    web = world(hosts_apart(20), "waitDuration 0")
+    web.add(urls_on(web.hosts, 1))
+    web.run_to_end()
+    web.now += 60
+    web.add(urls_on(web.hosts, 2))
+    web.scheduler.sort(web.now)
+    web.add(["http://h15.test/urgent"], priority=1)
+    assert web.take().url == "http://h15.test/urgent"
+
+
+def test_a_block_outlives_the_requests_for_its_last_urls(world, little_memory):
+    web = world(hosts_apart(1), "waitDuration 0 siteConnexions 5 ipConnexions 5")
+    web.add(urls := urls_on(web.hosts, 12))
+    web.commit()
+    web.take_all()
+    web.settle(web.tickets[0])  # robots.txt
+    web.take_all()
+    assert len(web.tickets) == 5
+    web.commit()
+    web.crash()
+    web.run_to_end()
+    assert web.account.endings == dict.fromkeys(urls, 1)
+
+
+def test_hosts_on_one_address_take_turns(world):
+    web = world({f"h{n}.test": Host("192.0.2.1") for n in range(6)}, "waitDuration 2 ipWaitDuration 2")
+    web.add(urls_on(web.hosts, 4))
+    web.run_to_end()
+    assert [url[-1] for url in web.requests] == [number for number in "0123" for _ in web.hosts]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "longest"), [(0.01, workbench.TURN_REQUESTS), (workbench.TURN_SECONDS / 4, 4)]
+)
+def test_a_turn_ends_after_so_many_requests_or_seconds(world, seconds, longest):
+    web = world(hosts_apart(3), "waitDuration 0 siteConnexions 1")
+    web.add(urls := urls_on(web.hosts, 3 * longest))
+    web.run_one_at_a_time(seconds)
+    assert sorted(web.requests) == sorted(urls)
+    assert max(len(list(turn)) for _, turn in itertools.groupby(web.requests, host_of)) == longest
+
+
+def test_hosts_on_disk_get_a_turn_before_those_in_memory_are_done(world, little_memory):
+    web = world(hosts_apart(12), "waitDuration 0 siteConnexions 1")
+    web.add(urls_on(web.hosts, 1))
+    web.run_to_end()
+    web.requests.clear()
+    web.add(urls_on(web.hosts, 31))
+    while web.scheduler.backlog.unsorted:
+        web.scheduler.sort(web.now)
+    web.run_one_at_a_time()
+    first_done = next(at for at, url in enumerate(web.requests) if url.endswith("/30"))
+    assert {host_of(url) for url in web.requests[:first_done]} == set(web.hosts)
+
+
+def test_silent_hosts_share_half_of_the_sockets(world):
+    web = world(hosts_apart(10, dead=True), "retries 5 retryWait 10")
+    web.add(urls_on(web.hosts, 1))
+    web.run_one_at_a_time()
+    web.now += 20
+    tried_again = set()
+    for _ in web.hosts:
+        web.take_all()
+        (ticket,) = web.tickets  # This world has two sockets.
+        tried_again.add(ticket.site.host)
+        web.settle(ticket)
+    assert tried_again == set(web.hosts)
+
+
+def test_names_that_got_no_answer_share_half_of_the_lookups(world):
+    silent = hosts_apart(10)
+    web = world(
+        silent | {"new.test": Host("198.51.100.1")}, f"dnsConnexions {4 * QUERIES_A_NAME} retryWait 10"
+    )
+    web.add(urls_on(silent, 1))
+    web.take()
+    web.take()
+    assert len(web.lookups) == len(silent)
+    while web.lookups:
+        web.scheduler.not_resolved(web.lookups.pop(), Failure("noDNS", "no answer"), web.now)
+    web.now += 20
+    web.add(["http://new.test/"])
+    web.take()
+    web.take()
+    assert [site.host in silent for site in web.lookups] == [True, True, False]
