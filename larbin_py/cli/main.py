@@ -35,7 +35,7 @@ def larbin(context: click.Context) -> None:
 
     With no command, it is `larbin run`.
     """
-    signals.release(daemon=context.invoked_subcommand == "run")
+    signals.release(daemon=context.invoked_subcommand in ("run", "rooms"))
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import sys
 from ipaddress import ip_address
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
@@ -13,6 +14,8 @@ _ANSWER = struct.Struct("=4x4s56xII")  # of inet_diag_msg: both ports, the user 
 
 def user_at(theirs: tuple[str, int], ours: tuple[str, int]) -> int | None:
     """None if no process here holds that socket. Raises OSError if the system does not tell."""
+    if sys.platform != "linux":
+        raise OSError("only Linux tells who holds a socket")
     family = socket.AF_INET6 if ":" in theirs[0] else socket.AF_INET
     ports = struct.pack("!HH", theirs[1], ours[1])
     ends = ports + b"".join(ip_address(address).packed.ljust(16, b"\0") for address, _ in (theirs, ours))
