@@ -135,7 +135,13 @@ class Manners:
         "From the end of one page to the next request to that host name. Above 0, a host gets one socket.",
     )
     ip_wait_duration = single("ipWaitDuration", "S", v.decimal, 60.0, "The same for one address.")
-    site_connexions = single("siteConnexions", "N", v.whole(1), 1, "Sockets to one host.")
+    site_connexions = single(
+        "siteConnexions",
+        "N",
+        v.whole(1),
+        1,
+        "Sockets to one host. Unless it is set, `crawl` goes up to 6 while replies stay quick.",
+    )
     ip_connexions = single(
         "ipConnexions", "N", v.whole(1), 8, "Sockets to one address; never fewer than to one host."
     )
@@ -327,6 +333,7 @@ KEYS: dict[str, Key] = {
     attribute: key for section in SECTIONS for attribute, key in vars(section).items() if isinstance(key, Key)
 }
 
+_BROWSER_CONNEXIONS = 6
 _ENDING_JOB = {
     "exit_at_end": True,
     "wait_duration": 0.0,
@@ -395,6 +402,12 @@ class Settings(
         vars(self).update(JOB_DEFAULTS[job] | self.chosen)
         self.ip_wait_duration = self.wait_duration
         vars(self).update((ENDING_DEFAULTS if self.exit_at_end else {}) | self.chosen)
+
+    @property
+    def most_site_connexions(self) -> int:
+        """A crawl of one site may grow to a browser's number, unless the user has named one."""
+        grows = self.job == "crawl" and "site_connexions" not in self.chosen
+        return _BROWSER_CONNEXIONS if grows else self.site_connexions
 
     @property
     def agent(self) -> str:

@@ -51,6 +51,8 @@ class Health:
         site.kept_open, origin.answered = answer.kept_open, True
         site.untried_addresses = max(len(site.addresses) - 1, 0)
         too_long = self.is_too_long(answer.retry_after)
+        if answer.challenged or answer.retry_after or answer.status == 429 or answer.status >= 500:
+            self.strained(site, now)
         if answer.retry_after and not too_long:
             site.hold_until = max(site.hold_until, now + min(answer.retry_after, MAX_RETRY_AFTER))
         if answer.challenged or answer.status in OVERLOADED:
@@ -60,10 +62,18 @@ class Health:
             return not too_long
         if answer.status < 400:  # robots.txt and redirects are cheap, so they are no measure of the usual.
             _note_good_reply(site, answer.latency, typical=is_page and answer.status < 300)
+        if site.ramp and is_page and answer.status < 300:
+            site.ramp.replied(answer.latency, site.usual_latency, now)
+            site.sockets = site.ramp.sockets
         if is_page and (origin.outage or origin.overloads):
             origin.overloads = 0
             self.end_outage(site, origin)
         return False
+
+    def strained(self, site: Site, now: float) -> None:
+        if site.ramp:
+            site.ramp.strained(now)
+            site.sockets = site.ramp.sockets
 
     def _penalise(self, site: Site, now: float) -> None:
         """Double the wait of a host that is overloaded, once for all that were in flight together."""

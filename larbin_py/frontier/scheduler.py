@@ -280,6 +280,7 @@ class Scheduler:
     def retry(self, ticket: PageTicket, failure: Failure, now: float) -> bool:
         """Put the entry off for another try. False if it has none left, and the ticket is still to finish."""
         entry = ticket.entry
+        self.health.strained(ticket.site, now)
         entry.attempts, entry.failing_since = entry.attempts + 1, entry.failing_since or now
         if due := self.health.next_try(entry.attempts, entry.failing_since, now):
             self._dispatch.release(ticket, now, sent=True)
@@ -323,6 +324,7 @@ class Scheduler:
         """
         site = ticket.site
         self._put_back(ticket, now, sent=False)
+        self.health.strained(site, now)
         ticket.origin.answered |= failure.outcome != "noConnection"
         if site.addresses and site.addresses[0] == ticket.address:
             site.addresses.append(site.addresses.pop(0))

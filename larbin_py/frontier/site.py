@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from larbin_py.frontier.entry import Entry
+from larbin_py.frontier.ramp import Ramp
 from larbin_py.outcomes import Outcome
 from larbin_py.web.cookies import Jar
 from larbin_py.web.robots import Robots
@@ -53,6 +54,7 @@ class RobotsFetch:
 class Site:
     # Most sites never have these, so the defaults stay on the class.
     jar: Jar | None = None
+    ramp: Ramp | None = None  # if its sockets may grow
     crawl_delay = 0.0
     penalty = 0.0  # extra wait, because it said or showed that it is overloaded
     penalty_raised = 0.0
