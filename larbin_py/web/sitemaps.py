@@ -60,7 +60,7 @@ class SitemapParser:
     def __init__(self, base: str | None) -> None:
         self._base = base
         self._unpacker = Unpacker(MAX_SITEMAP_SIZE)
-        self._stream = TextStream()
+        self._stream = TextStream(may_guess=False)  # the protocol demands UTF-8
         self._document: XmlSitemap | _TextSitemap | None = None
         self._ended = False
 

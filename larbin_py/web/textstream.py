@@ -21,11 +21,17 @@ class StreamError(ValueError):
     """Nothing more can be read."""
 
 
-def encoding_of(sample: bytes) -> str:
+def encoding_of(sample: bytes, may_guess: bool) -> str:
     """The codec for a document that starts so: by its BOM or XML declaration, or else by its letters."""
     import chardet
 
-    return chardet.detect(sample, prefer_superset=True, compat_names=False)["encoding"] or "utf-8"
+    # Among all code pages, a few letters fit a forgotten one as well as any. XML may declare any.
+    is_open = not may_guess or sample.lstrip().startswith(b"<?xml")
+    era = chardet.EncodingEra.ALL if is_open else chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(sample, encoding_era=era, prefer_superset=True, compat_names=False)
+    encoding = found["encoding"] or "utf-8"
+    is_declared = found["mime_type"] == "text/xml" or encoding.startswith(("utf-8", "utf-16", "utf-32"))
+    return encoding if is_declared or may_guess else "utf-8"
 
 
 class Unpacker:
@@ -57,7 +63,8 @@ class TextStream:
     Leading white space is left out and its lines are counted, since XML allows none.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, may_guess: bool = True) -> None:
+        self._may_guess = may_guess  # the code page of text that declares none
         self.is_markup: bool | None = None  # known before any text comes out
         self.first_line = 1
         self.after_cr = False
@@ -109,7 +116,7 @@ class TextStream:
         sample = self._sample[:_SAMPLE_SIZE]
         has_line = b"\n" in sample or b"\r" in sample
         if len(sample) == _SAMPLE_SIZE or (final and sample) or (flush and has_line):
-            text += self._use(encoding_of(self._head + sample)).decode(self._sample, final)
+            text += self._use(encoding_of(self._head + sample, self._may_guess)).decode(self._sample, final)
         return text
 
     def _use(self, encoding: str) -> codecs.IncrementalDecoder:

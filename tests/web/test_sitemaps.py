@@ -142,3 +142,11 @@ def test_a_bomb_takes_many_steps_and_meets_the_limit(monkeypatch):
 def test_the_declared_encoding_is_honoured(encoding, word, padding):
     text = f'<?xml version="1.0" encoding="{encoding}"?><urlset>{" " * padding}<url><loc>http://a.test/{word}</loc></url></urlset>'
     assert [location.url for location in parse(text.encode(encoding), 1000)] == [f"http://a.test/{word}"]
+
+
+@pytest.mark.parametrize("start", ["", '<?xml version="1.0"?>', '<?xml version="1.0" encoding="UTF-8"?>'])
+def test_a_stray_byte_does_not_make_a_code_page(start):
+    entries = "<url><loc>http://a.test/é</loc></url>".encode() + b"<!-- \xe9 -->"
+    document = f"{start}<urlset>".encode() + entries + b"</urlset>"
+    for data in (document, "http://a.test/é\n".encode() + b"\xe9\n"):
+        assert [location.url for location in parse(data, 1000)] == ["http://a.test/é"]
