@@ -5,15 +5,16 @@ The cells decide. A heading only settles it between columns that both qualify.
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from larbin_py.inputs.fields import shown
-from larbin_py.inputs.rows import MAX_COLUMNS, OPTIONS, Layout, Row
+from larbin_py.inputs.rows import MAX_COLUMNS, OPTIONS, Layout, Row, lone_seeds
 from larbin_py.inputs.wanted import Grade, Wanted, name_of
 
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 50
+_FEW_ROWS = 10  # too few to show that a column is not in use
 _NO_HEADING = float("inf")
 
 
@@ -23,6 +24,7 @@ class Reading:
 
     layout: Layout
     skipped: set[int] = field(default_factory=set)  # the line numbers of the header and the titles
+    alone: set[int] = field(default_factory=set)  # those of a list that stands above the header
     values: list[Row] = field(default_factory=list)  # the rows that hold a value
     is_named: bool = False  # whether the column has a heading that we know
     notes: list[str] = field(default_factory=list)
@@ -62,7 +64,12 @@ def find_reading(sample: list[Row], delimiter: str, wanted: Wanted) -> Reading |
     header = _find_header(rows, wanted)
     headings = header.row.cells[:MAX_COLUMNS] if header else []
     rows = [graded for graded in rows if graded is not header and not graded.row.is_remark]
+    top = header.row.line if header else 0
+    alone = {row.line for row in sample if row.line < top and row.is_whole}
+    rows = [graded for graded in rows if graded.row.line not in alone]
     titles = _find_titles(rows, header, wanted)
+    if wanted.is_url and not header:
+        titles = list(takewhile(lambda row: not _has_cell_with_url(row, wanted), titles))
     skipped = {row.line for row in titles} | ({header.row.line} if header else set())
     body = [graded for graded in rows if graded.row.line not in skipped]
     if not (columns := _candidates(body, headings, wanted)):
@@ -76,11 +83,13 @@ def find_reading(sample: list[Row], delimiter: str, wanted: Wanted) -> Reading |
     )
     width = len(header.row.cells) if header else _usual_width(values)
     layout = Layout(delimiter, width, best.number, priority, depth, tag, names)
-    reading = Reading(layout, skipped, values, is_named=best.rank != _NO_HEADING)
+    reading = Reading(layout, skipped, alone, values, is_named=best.rank != _NO_HEADING)
     if titles and (not reading.is_named or any(Grade.URL in map(wanted.grade, row.cells) for row in titles)):
         text = shown(titles[0].text)[:60]
         more = f" and {len(titles) - 1} more" if len(titles) > 1 else ""
         reading.notes.append(f"skipped as a title: line {titles[0].line} ({text}){more}")
+    if header and header.row.is_remark and any(row.is_whole and len(row.cells) > 1 for row in values):
+        reading.notes.append(f"read line {header.row.line} as the header, not as a comment")
 
     rivals = [
         other for other in others if any(row.holds(best.number) and row.holds(other.number) for row in body)
@@ -125,6 +134,9 @@ def _find_header(rows: list[_Graded], wanted: Wanted) -> _Graded | None:
             for column, cell in enumerate(cells)
         )
         fits = filled > 1 and len(graded.row.cells) == width
+        # "Links, March" is a title where the rows put no space after their commas.
+        if fits and not is_named and ", " in graded.row.text and holders:
+            fits = any(", " in rows[at].row.text or not rows[at].row.is_whole for at in holders)
         if graded.row.is_remark:
             is_header = is_named and fits and index < first
         elif index < first:
@@ -159,6 +171,14 @@ def _find_titles(rows: list[_Graded], header: _Graded | None, wanted: Wanted) ->
     return titles
 
 
+def _has_cell_with_url(row: Row, wanted: Wanted) -> bool:
+    """A list may open with rows of a table."""
+    try:
+        return bool(lone_seeds(row.text, wanted))
+    except ValueError:
+        return False
+
+
 def _candidates(body: list[_Graded], headings: list[str], wanted: Wanted) -> list[_Column]:
     """The columns that qualify, best first."""
     columns = []
@@ -176,8 +196,14 @@ def _candidates(body: list[_Graded], headings: list[str], wanted: Wanted) -> lis
                 is_urls=counts[Grade.URL] > counts[Grade.BARE],
             )
         )
-    # A column named "url" that is empty so far must not give way to one of images, say.
-    holding = [column for column in columns if column.values or (column.rank == 0 and not column.filled)]
+    # A named column that is empty so far must not give way to one of images, say.
+    has_named = any(column.values and column.rank != _NO_HEADING for column in columns)
+    is_settled = has_named and (len(body) > _FEW_ROWS or not wanted.is_url)
+    holding = [
+        column
+        for column in columns
+        if column.values or (not column.filled and column.rank < (1 if is_settled else _NO_HEADING))
+    ]
     qualified = (
         [column for column in holding if 2 * column.values >= column.filled or column.rank == 0]
         or holding

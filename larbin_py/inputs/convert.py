@@ -13,7 +13,7 @@ from html.parser import HTMLParser
 from typing import Any, BinaryIO
 
 from larbin_py.inputs.fields import has_scheme
-from larbin_py.inputs.rows import MAX_COLUMNS, cell_of, flattened
+from larbin_py.inputs.rows import MAX_COLUMNS, cell_of, flattened, without_trailing_commas
 
 Output = Iterator[tuple[int, list[Any]] | dict[str, str]]
 
@@ -68,7 +68,7 @@ def _bookmarks(file: BinaryIO) -> Output:
 
 
 def _json(file: BinaryIO) -> Output:
-    text, decoder = file.read().decode(), json.JSONDecoder()
+    text, decoder = without_trailing_commas(file.read().decode()), json.JSONDecoder()
     documents, end = [], 0
     while (space := _JSON_SPACE.match(text, end)) and space.end() < len(text):
         document, end = decoder.raw_decode(text, space.end())

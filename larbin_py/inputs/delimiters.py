@@ -11,11 +11,12 @@ from larbin_py.inputs.columns import Reading, find_reading
 from larbin_py.inputs.rows import (
     DELIMITERS,
     MAX_COLUMNS,
+    QUERY_WITH_URLS,
     Layout,
     Row,
     bare_text,
     cell_of,
-    is_one_cell,
+    is_whole,
     json_record,
     split_row,
 )
@@ -26,15 +27,16 @@ from larbin_py.web.textstream import MAX_LINE_LENGTH
 is_blank = re.compile(r'(?:[\s,;|:-]|"")*+|```\w*+\s*+|// .*').fullmatch
 
 _MAX_ROW_LINES = 50
+_AS_CELLS = "read what follows {!r} as other cells; if it is part of the URLs, quote them"
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t])"?[,;| \t]*', re.IGNORECASE)
 # A first cell such as "#1", "#N/A" or, before a tab, any text. Other lines with "#" tell nothing of a table.
 _HASH_CELL = re.compile(r"#[^\s,;|.]*+[,;|]|#[^\t]*[^\t ]\t|#\t(?!http)")
 _NUMBER_OR_DATE = re.compile(r"[-+$€£]?[0-9][0-9.,:/TZ+-]*%?")
 _MEDIA_TYPE = re.compile(r"(?:text|image|application|audio|video)/[\w.+-]+")
 _NEVER_IN_URL = re.compile(r"\s|%(?![0-9A-Fa-f]{2})|\Ahttps?://|\A\Z")
+_SURELY_A_CELL = re.compile(r"%\Z|\Ahttps?://")
 _REST_OF_URL = re.compile(rf"[/=&]|\A(?:[_+]|%20)|{FILE_ENDING}\Z", re.IGNORECASE)
 _END_OF_URL = re.compile(rf"(?:/|{FILE_ENDING})\Z", re.IGNORECASE)
-_OPEN_END = re.compile(r"\?|/@")  # a query or a place on a map, where lists of numbers are usual
 
 
 class RowGoesOn(Exception):
@@ -45,7 +47,7 @@ def cells_at(lines: list[str], index: int, delimiter: str, final: bool) -> tuple
     """The cells of the row that starts at this line, and how many lines it takes. Raises ValueError."""
     line = lines[index].lstrip("\ufeff")
     if delimiter == " ":
-        return bare_text(line).split(), 1
+        return bare_text(line).split() or [""], 1
     if '"' not in line:
         return line.split(delimiter), 1
     try:
@@ -73,8 +75,9 @@ def _row_lines(lines: list[str], start: int, final: bool) -> Iterator[str]:
 def read_sample(lines: list[str], first_line: int, wanted: Wanted) -> Reading | None:
     """None if the lines hold no value, however they are read."""
     lines = [line.lstrip("\ufeff") if len(line) <= MAX_LINE_LENGTH else "" for line in lines]
+    listed = {number for number, line in enumerate(lines, first_line) if is_whole(line, wanted)}
     if lines and (separator := _SEPARATOR_LINE.fullmatch(lines[0])):
-        rows = _rows(lines[1:], first_line + 1, separator[1])
+        rows = _rows(lines[1:], first_line + 1, separator[1], listed)
         if reading := find_reading(rows, separator[1], wanted):
             reading.skipped.add(first_line)
         return reading
@@ -87,12 +90,11 @@ def read_sample(lines: list[str], first_line: int, wanted: Wanted) -> Reading | 
         if not is_blank(line)
     ]
     as_list = find_reading(whole, "", wanted)
-    listed = {row.line for row in as_list.values if is_one_cell(row.text, wanted)} if as_list else set()
     tables, doubts = [], []
     for delimiter in DELIMITERS + " ":
         if not any(delimiter in row.text for row in whole):
             continue
-        if not (reading := find_reading(_rows(lines, first_line, delimiter), delimiter, wanted)):
+        if not (reading := find_reading(_rows(lines, first_line, delimiter, listed), delimiter, wanted)):
             continue
         is_table, doubt = _is_table(reading, delimiter, listed, wanted)
         if is_table:
@@ -107,7 +109,7 @@ def read_sample(lines: list[str], first_line: int, wanted: Wanted) -> Reading | 
     return as_list
 
 
-def _rows(lines: list[str], first_line: int, delimiter: str) -> list[Row]:
+def _rows(lines: list[str], first_line: int, delimiter: str, listed: set[int]) -> list[Row]:
     rows, index = [], 0
     while index < len(lines):
         line, count = lines[index], 1
@@ -117,9 +119,18 @@ def _rows(lines: list[str], first_line: int, delimiter: str) -> list[Row]:
                 cells, count = cells_at(lines, index, delimiter, final=True)
             except ValueError:
                 cells = [line]
-            rows.append(Row(first_line + index, cells, line, is_remark))
+            number = first_line + index
+            is_padded = line.endswith(delimiter)  # as a spreadsheet fills up a title
+            rows.append(
+                Row(number, cells, line, is_remark or is_json(line), number in listed and not is_padded)
+            )
         index += 1 if rows and rows[-1].is_remark else count
     return rows
+
+
+def is_json(line: str) -> bool:
+    """Whether it is a line of JSON Lines, which is read on its own wherever it stands."""
+    return line.lstrip().startswith('{"') and line.rstrip().endswith("}")
 
 
 def _as_json(lines: list[str], first_line: int, wanted: Wanted) -> Reading | None:
@@ -157,11 +168,18 @@ def _is_table(reading: Reading, delimiter: str, listed: set[int], wanted: Wanted
     layout, split = reading.layout, _split_rows(reading)
     has_header = sum(map(bool, layout.header)) > 1
     has_options = (layout.priority, layout.depth, layout.tag) != (None, None, None)
+    # Under a heading of one word, each line is one cell.
+    if len(layout.header) == 1 and delimiter != " ":
+        return False, ""
     if not reading.values:
         return has_header and delimiter != " " and not listed, ""
     if reading.is_named and has_header and (has_options or (split and delimiter != " ")):
         return True, ""
-    if 2 * len(split) <= len(listed | {row.line for row in reading.values}):
+    # A comma in the comment after a URL parts no cells.
+    split = [row for row in split if row.line not in listed or delimiter in bare_text(row.text)]
+    if delimiter == " ":
+        split = [row for row in split if "\t" not in row.text and not row.text.startswith('"')]
+    if 2 * len(split) <= len(listed - reading.alone | {row.line for row in reading.values}):
         return False, ""
     if delimiter == " ":
         # A sentence that mentions a host is no row.
@@ -170,39 +188,36 @@ def _is_table(reading: Reading, delimiter: str, listed: set[int], wanted: Wanted
             return False, ""
     elif delimiter == "\t" or has_header:
         return True, ""
-    if 2 * sum(row.line in listed for row in split) <= len(split):
+    whole = [row for row in split if row.line in listed]
+    if layout.column or not whole:
         return True, ""
-    # Under a heading of one word, each line is one cell.
+    opens_as_table = split[0].line not in listed and wanted.grade(split[0].cells[0])
+    if opens_as_table and 2 * len(whole) <= len(split):
+        return True, _AS_CELLS.format(delimiter)
     if (reading.is_named and not has_header) or 10 * len(split) < 9 * len(reading.values):
         return False, ""
-    return _are_cells(split, delimiter)
+    return _are_cells(whole, delimiter)
 
 
 def _are_cells(rows: list[Row], delimiter: str) -> tuple[bool, str]:
-    """For lines that each read both as one URL, and as a URL with cells after it."""
+    """For lines that each read both as one URL, and as a URL with cells after it.
 
-    def most(hits: list[bool]) -> bool:
-        return 2 * sum(hits) > len(rows)
+    They stay whole unless most show that the URL has ended. Neither reading is taken without a note.
+    """
 
     def goes_on(cell: str) -> bool:
         is_plain = _NUMBER_OR_DATE.fullmatch(cell) or _MEDIA_TYPE.fullmatch(cell)
         return bool(_REST_OF_URL.search(cell)) and not is_plain and not _NEVER_IN_URL.search(cell)
 
-    is_even = len({len(row.cells) for row in rows}) == 1 or delimiter == " "
-    as_list = (
-        f"read each line as one URL, with its {delimiter!r}; if those are cells, put a header above them"
-        if is_even and len(rows) > 1
-        else ""
-    )
-    if most([any(map(goes_on, row.cells[1:])) for row in rows]):
-        return False, as_list
-    if most([any(map(_NEVER_IN_URL.search, row.cells[1:])) for row in rows]):
-        return True, ""
-    if all(_END_OF_URL.search(row.cells[0]) for row in rows):
-        return True, ""
-    if not as_list or all(_OPEN_END.search(row.cells[0]) for row in rows):
-        return False, as_list
-    return (
-        True,
-        f"read what follows {delimiter!r} as other cells; if it is part of the URLs, put them in quotes",
-    )
+    def has_ended(first: str, *rest: str) -> bool:
+        if any(map(goes_on, rest)) or QUERY_WITH_URLS.search(delimiter.join((first, *rest))):
+            return False
+        return any(map(_NEVER_IN_URL.search, rest)) or (len(rows) > 1 and bool(_END_OF_URL.search(first)))
+
+    if 2 * sum(has_ended(*row.cells) for row in rows) > len(rows):
+        if all(any(map(_SURELY_A_CELL.search, row.cells[1:])) for row in rows):
+            return True, ""
+        return True, _AS_CELLS.format(delimiter)
+    if len(rows) > 1 and (delimiter == " " or len({len(row.cells) for row in rows}) == 1):
+        return False, f"read each line as one URL, with its {delimiter!r}; if those are cells, add a header"
+    return False, ""

@@ -14,6 +14,7 @@ from typing import Any
 from larbin_py.inputs.columns import SAMPLE_ROWS, find_reading
 from larbin_py.inputs.delimiters import is_blank
 from larbin_py.inputs.fields import rejection, shown
+from larbin_py.inputs.notes import RowNotes
 from larbin_py.inputs.rows import Layout, Row, is_total, seeds_among
 from larbin_py.inputs.seed import Batch, Rejected, Seed
 from larbin_py.inputs.wanted import Wanted
@@ -152,6 +153,8 @@ class _Table:
         self._sample: list[Row] = []
         self._layout: Layout | None = None
         self._is_ambiguous = False
+        self._line = 0
+        self._notes = RowNotes(lambda: f"{place}row {self._line}")
 
     def add(self, batch: Batch, row: Row) -> None:
         if self._is_ambiguous or is_blank(row.text):
@@ -186,8 +189,10 @@ class _Table:
         if is_total(row.cells, self._wanted):
             batch.notes.append(f"{self.place}skipped row {row.line} as a row of totals")
             return
+        self._line = row.line
         try:
             batch.seeds += self._seeds(layout, row)
+            batch.notes += self._notes.take()
         except ValueError as error:
             if not layout.is_header(row.cells) and not row.text.startswith("#"):
                 batch.rejected.append(rejection(row.line, row.text, f"{self.place}{error}"))
@@ -195,4 +200,4 @@ class _Table:
     def _seeds(self, layout: Layout, row: Row) -> list[Seed]:
         if not layout.delimiter and (seeds := seeds_among(row.cells, self._wanted)):
             return seeds
-        return [layout.seed(row.cells, self._wanted)]
+        return [layout.seed(row.cells, self._wanted, self._notes.bad_option)]

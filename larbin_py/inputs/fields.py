@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
+from typing import TypeVar
 
 from larbin_py.inputs.seed import Rejected, Seed
 from larbin_py.web.urls import MAX_URL_LENGTH, login_of, normalize, origin_of, without_login
@@ -12,7 +14,11 @@ MAX_NUMBER = 2**31 - 1  # of a priority or depth
 MAX_TAG_LENGTH = 1000
 NOT_A_URL = "not a URL or host name"
 
+Warn = Callable[[str, ValueError], None]  # takes the name of an option, and what is wrong with its value
+
+_Value = TypeVar("_Value")
 _MAX_SHOWN = 200
+_BETWEEN_JSON_STRINGS = re.compile(r'((?<!\\)"(?:\s*+:\s*+[-\w.]++)?\s*+[:,]\s*+")')
 
 # Most input is in normal form already, and seeing that is several times quicker than parsing it.
 # These patterns may miss a normal URL, but must match no other.
@@ -126,20 +132,31 @@ def _is_ipv4(host: str) -> bool:
     return True
 
 
-def with_options(seed: Seed, priority: object, depth: object, tag: object) -> Seed:
-    """The seed with values from table cells or JSON, where None and "" mean unset. Raises ValueError."""
+def with_options(seed: Seed, priority: object, depth: object, tag: object, warn: Warn) -> Seed:
+    """The seed with values from table cells or JSON. One that is None, empty or bad is left unset."""
     return Seed(
         seed.url,
         seed.given,
-        _number("priority", priority, -MAX_NUMBER) or 0,
-        _number("depth", depth, 0),
-        _tag(tag),
+        _option("priority", _number, priority, warn) or 0,
+        _option("depth", _number, depth, warn),
+        _option("tag", _tag, tag, warn),
         login=seed.login,
     )
 
 
-def _number(name: str, value: object, lowest: int) -> int | None:
-    if value is None or not (text := str(value).strip(_SPACE)):
+def _option(
+    name: str, parse: Callable[[str, object], _Value | None], value: object, warn: Warn
+) -> _Value | None:
+    try:
+        return None if value is None else parse(name, value)
+    except ValueError as error:
+        warn(name, error)
+        return None
+
+
+def _number(name: str, value: object) -> int | None:
+    lowest = -MAX_NUMBER if name == "priority" else 0
+    if not (text := str(value).strip(_SPACE)):
         return None
     if _NO_NUMBER.fullmatch(text):
         return None
@@ -155,18 +172,16 @@ def _number(name: str, value: object, lowest: int) -> int | None:
     raise ValueError(f"{name} must be a whole number from {lowest} to {MAX_NUMBER}, not {shown(text)[:40]}")
 
 
-def _tag(value: object) -> str | None:
-    if value is None:
-        return None
+def _tag(name: str, value: object) -> str | None:
     if type(value) not in (str, int, float):
-        raise ValueError("the tag must be text or a number")
+        raise ValueError(f"the {name} must be text or a number")
     tag = str(value).strip(_SPACE)
     if len(tag) > MAX_TAG_LENGTH:
-        raise ValueError(f"the tag is longer than {MAX_TAG_LENGTH} characters")
+        raise ValueError(f"the {name} is longer than {MAX_TAG_LENGTH} characters")
     if "\0" in tag:
-        raise ValueError("the tag holds a NUL character")
+        raise ValueError(f"the {name} holds a NUL character")
     if not tag.isascii() and _UNREADABLE.search(tag):
-        raise ValueError("the tag is not valid UTF-8")
+        raise ValueError(f"the {name} is not valid UTF-8")
     return tag or None
 
 
@@ -177,12 +192,19 @@ def rejection(line: int, text: str, reason: object) -> Rejected:
 def shown(text: str) -> str:
     """Bad text cannot be parsed for credentials, so all that might be some is left out."""
     text = text.strip(_SPACE)
-    if (at := text.rfind("@")) >= 0:
-        slashes = text.find("//", 0, at)
-        if slashes >= 0 and "@" not in text[:slashes]:
-            text = text[: slashes + 2] + text[at + 1 :]
-        elif ":" in text[:at]:
-            text = text[at + 1 :]
+    if "@" in text:
+        # No login reaches from one string of JSON into the next.
+        parts = _BETWEEN_JSON_STRINGS.split(text) if text.startswith(('{"', '["', '{ "')) else [text]
+        text = "".join(map(_less_any_login, parts))
     if len(text) > _MAX_SHOWN:
         text = text[: _MAX_SHOWN - 1] + "…"
     return text if text.isprintable() else _UNFIT_TO_SHOW.sub(" ", text)
+
+
+def _less_any_login(text: str) -> str:
+    if (at := text.rfind("@")) < 0:
+        return text
+    slashes = text.find("//", 0, at)
+    if slashes >= 0 and "@" not in text[:slashes]:
+        return text[: slashes + 2] + text[at + 1 :]
+    return text[at + 1 :] if ":" in text[:at] else text

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from larbin_py.inputs.fields import with_options
+from larbin_py.inputs.fields import Warn, with_options
 from larbin_py.inputs.seed import Seed
 from larbin_py.inputs.wanted import Grade, Wanted, name_of
 
@@ -20,10 +20,12 @@ _TOTAL = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|summe|gesamt|合计|总�
 _URL_WITH_PATH = re.compile(r"[A-Za-z]+://[^,;|/]*+/")
 _BEFORE_NEXT_URL = re.compile(r"(?<![,;|\s])[,;|\s]++(?=https?://)", re.IGNORECASE)
 # A query may list URLs of its own, as in "?sites=a.test,https://b.test/".
-_QUERY_WITH_URLS = re.compile(r"=[^&=\s,;|.]*+\.[^&=\s]*[,;|]https?://", re.IGNORECASE)
+QUERY_WITH_URLS = re.compile(r"=[^&=\s,;|.]*+\.[^&=\s]*[,;|]https?://", re.IGNORECASE)
 # What notes and mail put round a link: a bullet or a number, angle brackets, and Markdown.
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,6}[.)])\s+(?=\S)")
 _BRACKETED = re.compile(r"<(https?://[^<>]*)>|\[[^\]]*\]\((https?://\S*)\)", re.IGNORECASE)
+_TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
+_STRING_OR_TRAILING_COMMA = re.compile(rf'("(?:[^"\\]++|\\.)*+"?)|{_TRAILING_COMMA.pattern}')
 
 
 class Row(NamedTuple):
@@ -31,6 +33,7 @@ class Row(NamedTuple):
     cells: list[str]
     text: str
     is_remark: bool = False  # no data, though it may be a header
+    is_whole: bool = False  # a value as it stands, with any delimiters in it
 
 
 class Layout(NamedTuple):
@@ -49,7 +52,7 @@ class Layout(NamedTuple):
         """Whether the header comes again, as where files were joined."""
         return bool(self.header) and [name_of(cell) for cell in cells[:MAX_COLUMNS]] == list(self.header)
 
-    def seed(self, cells: list[str], wanted: Wanted) -> Seed:
+    def seed(self, cells: list[str], wanted: Wanted, warn: Warn) -> Seed:
         """Raises ValueError."""
         width = len(cells)
         if width > self.width and self._may_be_cut(cells):
@@ -63,7 +66,8 @@ class Layout(NamedTuple):
         columns = (self.priority, self.depth, self.tag)
         if columns == (None, None, None):
             return seed
-        return with_options(seed, *[None if at is None or at >= width else cells[at] for at in columns])
+        priority, depth, tag = [None if at is None or at >= width else cells[at] for at in columns]
+        return with_options(seed, priority, depth, tag, warn)
 
     def _may_be_cut(self, cells: list[str]) -> bool:
         """Whether a row with too many cells may have a delimiter within one of its values."""
@@ -116,10 +120,15 @@ def is_one_cell(line: str, wanted: Wanted) -> bool:
     return wanted.is_url or line.lstrip().startswith('"') or "," not in bare_text(line)
 
 
+def is_whole(line: str, wanted: Wanted) -> bool:
+    """Whether the line is a value as it stands."""
+    return is_one_cell(line, wanted) and bool(wanted.grade(bare_text(line)))
+
+
 def lone_seeds(line: str, wanted: Wanted) -> list[Seed]:
     """A line with no table to explain it: a value, several URLs, or cells of which one is a value."""
     text = bare_text(line)
-    if wanted.is_url and text.count("://") > 1 and not _QUERY_WITH_URLS.search(text):
+    if wanted.is_url and text.count("://") > 1 and not QUERY_WITH_URLS.search(text):
         pieces = _BEFORE_NEXT_URL.split(text.rstrip(",;|"))
         if all(wanted.grade(piece) and len(piece.split()) == 1 for piece in pieces):
             return [wanted.parse(piece) for piece in pieces]
@@ -158,10 +167,17 @@ def seeds_among(cells: list[str], wanted: Wanted) -> list[Seed]:
     return [wanted.parse(cell) for cell in values]
 
 
+def without_trailing_commas(text: str) -> str:
+    """JSON that was edited by hand may have a comma after its last item. A space keeps the columns."""
+    if not _TRAILING_COMMA.search(text):
+        return text
+    return _STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", text)
+
+
 def json_record(line: str) -> dict[str, object]:
     """Raises ValueError."""
     try:
-        record: dict[str, object] = json.loads(line)
+        record: dict[str, object] = json.loads(without_trailing_commas(line))
     except json.JSONDecodeError as error:
         raise ValueError(f"not a JSON object on one line: {error.msg} (column {error.colno})") from None
     except (ValueError, RecursionError):
@@ -187,7 +203,7 @@ def cell_of(value: object) -> str:
     return "" if value is None or isinstance(value, dict) else str(value)
 
 
-def json_seed(record: dict[str, object], key: str, wanted: Wanted) -> Seed:
+def json_seed(record: dict[str, object], key: str, wanted: Wanted, warn: Warn) -> Seed:
     """`key` is where the other records hold their value. Raises ValueError."""
     if key not in record:
         named = [(rank, name) for name in record if (rank := wanted.rank(name)) is not None]
@@ -200,4 +216,5 @@ def json_seed(record: dict[str, object], key: str, wanted: Wanted) -> Seed:
     if len(record) == 1 or not wanted.is_url:
         return seed
     options = {name.strip().lower(): value for name, value in record.items()}
-    return with_options(seed, *map(options.get, OPTIONS))
+    priority, depth, tag = map(options.get, OPTIONS)
+    return with_options(seed, priority, depth, tag, warn)

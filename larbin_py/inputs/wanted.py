@@ -63,9 +63,9 @@ URLS = Wanted(
         rf"(?![^/]*(?:{FILE_ENDING}|\.ur[li])\Z)(?:\S*?(?::[/:0-9]|\w[.。．]\w)|localhost)", re.IGNORECASE
     ),
     (
-        *("url", "urls", "pageurl", "websiteurl", "siteurl", "uri", "loc", "link", "links", "href", "page"),
-        *("pages", "toppages", "landingpage", "website", "websites", "homepage", "origin", "domain"),
-        *("domains", "domainname", "hostname", "host", "hosts", "site", "sites", "address"),
+        *("url", "urls", "pageurl", "websiteurl", "siteurl", "uri", "loc", "link", "links", "href"),
+        *("website", "websites", "homepage", "origin", "domain", "domains", "domainname", "hostname"),
+        *("host", "hosts", "site", "sites", "address", "page", "pages", "toppages", "landingpage"),
     ),
     is_url=True,
 )

@@ -1,5 +1,7 @@
 """Lists as people have them are read by what their cells hold."""
 
+import random
+
 import pytest
 
 from larbin_py.inputs.reader import UrlReader
@@ -23,8 +25,11 @@ def read(text):
         f"Seite,Klicks\n{P},10\n{Q},7\n",
         f"Page;Titel\n{P};Hallo, Welt\n{Q};Start\n",
         f"{P},10,3.5%\n{Q},7,1%\n",
-        f"{P},The first\n{Q},The second, at last\n",
-        f"{P};;\n{Q};;\n",
+        f"{P} # one, two\n{Q} # three, four\n",
+        f"{P}\nid,url\n1,{Q}\n",
+        f"Sitemap: {P}\nSitemap: {Q}\n",
+        f'{{"url": "{P}",}}\n{{"url": "{Q}", "see": [1, ] }}\n',
+        f'[\n"{P}",\n"{Q}",\n]\n',
         f"{P},{Q}",
         f"{P}, {Q}",
         f"{P} {Q}",
@@ -56,8 +61,9 @@ def test_plain_cases_are_read_without_a_word(text):
         (f"Saved from {R} today\n\n{P}\n{Q}\n", "skipped as a title: line 1"),
         (f"Property,{R}\n\nPage,Clicks,CTR\n{P},1,2\n{Q},3,4\n", "skipped as a title: line 1"),
         (f"Seite,n\n,-\n{P},1\n{Q},2\nTotal,3\n", "skipped line 5 as a row of totals"),
-        (f"{P},10\n{Q},7\n", "read what follows ',' as other cells"),
-        (f"{P} Home\n{Q} About us\n", "read what follows ' ' as other cells"),
+        (f"{P},The first\n{Q},The second, at last\n", "read what follows ',' as other cells"),
+        (f"{P};;\n{Q};;\n", "read what follows ';' as other cells"),
+        (f"# url,clicks\n{P},10\n{Q},7\n", "read line 1 as the header"),
         (f"a dog\t{P}\n# of the players rest\t{Q}\n", "read line 2 as a row"),
         (f"# of the players rest\t{P}\na dog\t{Q}\n", "read line 1 as a row"),
         (f"Image,Page\n{R},{P}\n{R},{Q}\n", "read column 2 (Page), though column 1 (Image) holds URLs too"),
@@ -85,20 +91,81 @@ def test_two_columns_that_nothing_tells_apart_are_refused(text):
         "/x;jsessionid={}",
         "/w_100,h_100/{}.jpg",
         "/wiki/Paris,_Texas{}",
+        "/item,{}",
+        "/maps/@52.1,13.{}",
+        "/x;v{}",
+        "/a|{}",
+        "?sites=a.test,https://b.test/{}",
     ],
 )
-@pytest.mark.parametrize("title", ["", "url\n"])
+@pytest.mark.parametrize("title", ["", "url\n", "Saved, March\n"])
 def test_a_list_whose_urls_all_hold_a_delimiter_stays_whole(ending, title):
     urls = [P + ending.format(number) for number in range(3)]
     assert read(title + "\n".join(urls))[:2] == (urls, [])
+
+
+def test_lines_that_may_be_cells_or_urls_stay_whole_with_a_note():
+    urls, _, [note] = read(f"{P},10\n{Q},7\n")
+    assert urls == [f"{P},10", f"{Q},7"]
+    assert "if those are cells, add a header" in note
+
+
+ENDINGS = [
+    "",
+    ",5",
+    "/@52.1,13.4",
+    ",b,c",
+    ",b.html",
+    ";id=1",
+    ";v2",
+    "|b",
+    "?a=1,2",
+    " x.pdf",
+    "?q=a b",
+    ",url",
+]
+# Each kind of line, and the URL that it holds.
+LINES = [
+    *((f"http://hN.test/p{end}", f"http://hN.test/p{end}".replace(" ", "%20")) for end in ENDINGS),
+    *((line, "https://hN.test/") for line in ["hN.test", '"hN.test"', "N,hN.test", "x\thttps://hN.test/"]),
+    *((line, "https://hN.test/") for line in ['{"url": "hN.test", "tag": "a,b c"}', "hN.test # a, b"]),
+    *((line, "") for line in ["", "# a, b; c", "#http://o.test/", "Sitemap: http://o.test/s.xml"]),
+]
+
+
+def test_no_mixture_of_lines_loses_or_cuts_a_url():
+    rng = random.Random(1)
+    for _ in range(1000):
+        kinds = rng.sample(LINES, rng.randint(1, 4))
+        rows = [[part.replace("N", str(n)) for part in rng.choice(kinds)] for n in range(rng.randint(1, 8))]
+        text = "".join(f"{line}\n" for line, _ in rows)
+        reader, piped = UrlReader(), []
+        for line in text.splitlines(keepends=True):
+            piped += [*reader.feed(line.encode()), *reader.flush()]
+        for urls in (
+            read(text)[0],
+            [seed.url for batch in [*piped, *reader.close()] for seed in batch.seeds],
+        ):
+            assert [url for url in urls if "o.test" not in url] == [url for _, url in rows if url], text
+
+
+def test_a_table_may_begin_after_a_pause():
+    reader = UrlReader()
+    found = [*reader.feed(f"{P}\n".encode()), *reader.flush(), *reader.feed(f"url,tag\n{Q},x\n".encode())]
+    assert [(seed.url, seed.tag) for batch in found for seed in batch.seeds] == [(P, None), (Q, "x")]
+
+
+def test_a_column_of_hosts_goes_before_one_named_page():
+    assert read(f"page,host\n{P},b.test\n")[0] == ["https://b.test/"]
 
 
 def test_a_heading_of_one_word_keeps_whole_lines():
     assert read(f"url\n{P},10\n{Q},7\n") == ([f"{P},10", f"{Q},7"], [], [])
 
 
-def test_an_empty_url_column_does_not_give_way():
-    assert read(f"url,image\n,{P}\n")[:2] == ([], ["2: no URL in column 1"])
+@pytest.mark.parametrize("heading", ["url", "website"])
+def test_an_empty_url_column_does_not_give_way(heading):
+    assert read(f"{heading},image\n,{P}\n")[:2] == ([], ["2: no URL in column 1"])
 
 
 def test_names_between_spaces_are_taken_but_not_from_sentences():

@@ -85,14 +85,6 @@ def test_options():
         ('{"url": "a.test"', "not a JSON object"),
         ('{"name": "a.test"}', 'no "url"'),
         ('{"url": 1}', "not a string"),
-        ('{"url": "a.test", "priority": 99999999999}', "priority must be"),
-        ('{"url": "a.test", "priority": 0.5}', "priority must be"),
-        ('{"url": "a.test", "priority": true}', "priority must be"),
-        ('{"url": "a.test", "depth": -1}', "depth must be"),
-        ('{"url": "a.test", "tag": "\\u0000"}', "NUL"),
-        ('{"url": "a.test", "tag": "\\ud800"}', "UTF-8"),
-        ('{"url": "a.test", "tag": []}', "text or a number"),
-        pytest.param('{"url": "a.test", "tag": "' + "x" * 2000 + '"}', "longer", id="long tag"),
         pytest.param('{"a":' + "[" * 50_000, "JSON", id="deep"),
         pytest.param(A + "x" * 300_000, "longer", id="long line"),
     ],
@@ -103,6 +95,48 @@ def test_a_bad_line_loses_no_other(line, reason):
     assert bad.line == 2
     assert reason in bad.reason
     assert len(bad.text) <= 200
+
+
+@pytest.mark.parametrize("shape", ["{0}\n{0}\n", "[{0}, {0}]"], ids=["lines", "array"])
+@pytest.mark.parametrize(
+    ("option", "reason"),
+    [
+        ('"priority": 99999999999', "priority must be"),
+        ('"priority": Infinity', "priority must be"),
+        ('"priority": "about 5"', "not about 5"),
+        ('"priority": 0.5', "priority must be"),
+        ('"priority": true', "priority must be"),
+        ('"depth": -1', "depth must be"),
+        ('"tag": "\\u0000"', "NUL"),
+        ('"tag": "\\ud800"', "UTF-8"),
+        pytest.param(f'"tag": "{"x" * 2000}"', "longer", id="long tag"),
+    ],
+)
+def test_a_bad_option_costs_no_url_and_is_named_once(shape, option, reason):
+    data = shape.format(f'{{"url": "{A}", {option}}}').encode()
+    assert read(data) == ([Seed(A, A)] * 2, [])
+    [note] = [note for batch in batches(data) for note in batch.notes]
+    assert " 1: " in note
+    assert reason in note
+
+
+def test_a_comma_within_a_json_string_stays():
+    assert read(f'{{"url": "{A}", "tag": "\\",]",}}') == ([Seed(A, A, tag='",]')], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        (
+            '{"url": "ftp://a.test/", "n": 1, "tag": "@bob"}',
+            '{"url": "ftp://a.test/", "n": 1, "tag": "@bob"}',
+        ),
+        ('{"url": "ftp://bob:p\\",w@a.test/", "tag": "@x"}', '{"url": "ftp://a.test/", "tag": "@x"}'),
+        ('{"url": "bob:pw@a..test"}', '{"url": "a..test"}'),
+    ],
+)
+def test_rejected_json_is_shown_less_only_its_login(line, text):
+    assert [bad.text for bad in read(f"{A}\n{line}\n")[1]] == [text]
 
 
 @pytest.mark.parametrize("first", ["htp://c.test/", "https://c..test/", "c.test:99999"])
@@ -121,10 +155,10 @@ def test_numbers_as_spreadsheets_show_them():
         "3-": -3,
         "NaN": 0,
         "#N/A": 0,
+        "1.000": 0,
     }
-    seeds, [bad] = read("url;priority\n" + "".join(f"{A};{cell}\n" for cell in [*cells, "1.000"]))
+    seeds, _ = read("url;priority\n" + "".join(f"{A};{cell}\n" for cell in cells))
     assert [seed.priority for seed in seeds] == list(cells.values())
-    assert bad.reason.endswith("not 1.000")
 
 
 def test_bad_rows_in_a_table():
@@ -136,6 +170,7 @@ def test_bad_rows_in_a_table():
     ("encoding", "word"),
     [
         ("cp1252", "café"),
+        ("cp1252", "perché"),
         ("cp1251", "страница"),
         ("gbk", "这是我们的新闻中心和联系方式"),
         ("utf-16-le", "é"),
