@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import larbin_py
-from tests.support.larbin import wait_for
+from tests.support.larbin import wait_for, with_constants
 from tests.support.web import page, redirect, reply
 
 
@@ -121,7 +121,7 @@ def test_the_bodies_of_redirects_are_not_kept(web, tmp_path, way):
 @pytest.mark.parametrize("size", [100, 1_500_000], ids=["small", "large"])
 def test_equal_pages_that_end_together_are_stored_once(larbin, web, mode, size):
     copies, body = 4, random.Random(1).randbytes(size // 2).hex().encode()
-    whole, all_but_done = reply(body), threading.Barrier(copies)
+    whole, all_but_done = reply(body, content_type="text/plain"), threading.Barrier(copies)
 
     def answer(request):
         yield whole[:-1]
@@ -133,10 +133,10 @@ def test_equal_pages_that_end_together_are_stored_once(larbin, web, mode, size):
 
     last_bytes_are_due, crawler_is_stopped, sent = threading.Event(), threading.Event(), []
     web.default, urls = answer, [web.url("/", f"h{n}.test") for n in range(copies)]
-    larbin.write_conf(
-        *(f"startUrl {url}" for url in urls), f"exitAtEnd pageNoDuplicate outputMode {mode} maxPageSize 5M"
-    )
-    crawl = larbin.spawn("run")
+    # A large page then gets a WARC file of its own, which is written over several turns.
+    larbin.command = with_constants(outputs__warc__OWN_FILE_SIZE=1_000_000)
+    settings = f"pageNoDuplicate outputMode {mode} ipWaitDuration 0 allowAddresses 127.0.0.1 end"
+    crawl = larbin.spawn("crawl", "-d", ".", "-s", settings, *urls)
     assert last_bytes_are_due.wait(30)
     # The last bytes arrive while the crawler is stopped, so that it finds them all in one turn.
     wait_for(lambda: not unread_bytes(web.port))

@@ -43,7 +43,7 @@ def test_sites_take_turns_in_memory_and_forget_nothing(larbin, web, wait, shuffl
     first = [request for request in web.page_requests if request.host == "h1.test"]
     later = first[[request.target for request in first].index("/0") + 1 :]
     assert {request.headers.get("cookie") for request in later} <= {"c=1"}
-    # Memory holds four sites, yet twice as many get their start before the first few are done.
+    # Memory holds four sites, yet three times as many get their start before any is done.
     order = [request.host for request in web.page_requests]
-    spans = [(order.index(host), len(order) - order[::-1].index(host)) for host in set(order)]
-    assert max(sum(first <= at < end for first, end in spans) for at in range(len(order))) >= 8
+    last_requests = {host: at for at, host in enumerate(order)}
+    assert len(set(order[: min(last_requests.values())])) >= 12

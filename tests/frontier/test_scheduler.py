@@ -184,7 +184,8 @@ def test_a_priority_puts_its_host_before_others(world):
 
 def test_a_block_outlives_the_requests_for_its_last_urls(world, little_memory):
     web = world(hosts_apart(1), "waitDuration 0 siteConnexions 5 ipConnexions 5")
-    web.add(urls := urls_on(web.hosts, 12))
+    web.add(urls := urls_on(web.hosts, 7))
+    web.scheduler.sort(web.now)
     web.commit()
     web.take_all()
     web.settle(web.tickets[0])  # robots.txt
