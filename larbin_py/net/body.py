@@ -6,6 +6,7 @@ from pathlib import Path
 
 MEMORY_LIMIT = 256 * 1024
 PIECE_SIZE = 1024 * 1024
+_TAIL_SIZE = 4096
 
 
 class Body:
@@ -68,3 +69,24 @@ class Body:
         if self.file:
             self.file.unlink(missing_ok=True)
             self.file = None
+
+
+class Framing:
+    """A chunked body as it came, for mending. Past `keep` bytes, only its size and its end are kept."""
+
+    __slots__ = ("_keep", "kept", "size", "tail")
+
+    def __init__(self, keep: float) -> None:
+        self._keep = keep
+        self.kept: Body | None = Body()
+        self.size = 0
+        self.tail = b""
+
+    def append(self, data: bytes) -> None:
+        self.size += len(data)
+        if self.kept is None:
+            self.tail = (self.tail + data[-_TAIL_SIZE:])[-_TAIL_SIZE:]
+            return
+        self.kept.append(data)
+        if self.size > self._keep:
+            self.tail, self.kept = self.kept.whole()[-_TAIL_SIZE:], None

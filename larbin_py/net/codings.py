@@ -6,10 +6,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import cast
 
-from isal import isal_zlib
+from isal import igzip_lib, isal_zlib
 
 ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 PIECE_SIZE = 256 * 1024
+MAX_AT_ONCE = 2_000_000
 MAX_LAYERS = 4
 _GZIP_MAGIC, _ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # the second kind is skippable
@@ -43,12 +44,16 @@ def is_packed(content_encoding: bytes) -> bool:
 
 
 def decode_at_once(body: bytes, content_encoding: bytes, limit: int) -> bytes | None:
-    """The usual case: no coding, or one sound gzip member that fits in a piece. None for any other."""
+    """The usual case: no coding, or one sound gzip member of a page's size. None for any other."""
     if content_encoding != b"gzip":
         return None if content_encoding else body
-    inflater = isal_zlib.decompressobj(31)
+    # A member ends with its unpacked size, so the room for it can be taken once, and never has to be moved.
+    size = int.from_bytes(body[-4:], "little")
+    if not 0 < size <= min(limit or MAX_AT_ONCE, MAX_AT_ONCE):
+        return None
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
     try:
-        plain = inflater.decompress(body, min(limit or PIECE_SIZE, PIECE_SIZE))
+        plain = inflater.decompress(body, size)
     except _InflateError:
         return None
     return plain if inflater.eof and not inflater.unused_data else None

@@ -1,12 +1,13 @@
 """HTTP/1.1 requests and replies on h11, with no I/O."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import h11
 
-from larbin_py.net.body import Body
+from larbin_py.net.body import MEMORY_LIMIT, Body, Framing
 from larbin_py.net.failure import Failure
 from larbin_py.net.repair import HEAD_END, PLAIN_HEAD, ChunkMender, find_start, repair_head
 from larbin_py.net.reply import Reply
@@ -114,7 +115,7 @@ class HttpReader:
         reply = Reply(event.status_code, event.headers.raw_items(), head, Body(self._spool), self._max_body)
         reply.repaired = self._repaired
         if b"transfer-encoding" in reply.headers and reply.status not in (204, 304):
-            reply.chunks = Body(self._spool)
+            reply.chunks = Framing(MEMORY_LIMIT if self._spool else math.inf)
             reply.chunks.append(bytes(self._received[end:]))
         self.reply = reply
         self._received.clear()
@@ -171,14 +172,11 @@ class HttpReader:
         self._start_over(head + received[end.end() :], ended=ended)
         return self._read_events(ended=ended)
 
-    def _mend_chunks(self, reply: Reply, chunks: Body, *, ended: bool) -> bool:
+    def _mend_chunks(self, reply: Reply, chunks: Framing, *, ended: bool) -> bool:
         self._mender = ChunkMender()
-        if chunks.file:  # too much to go over again in one turn
-            with chunks.flush().open("rb") as stream:
-                stream.seek(max(0, chunks.size - 4096))
-                tail = stream.read()
+        if chunks.kept is None:  # too much to go over again in one turn
             # Nothing is lost if the chunk of size 0 comes right after the last bytes that h11 gave us.
-            last = self._last_data[-100:]
+            last, tail = self._last_data[-100:], chunks.tail
             at = tail.rfind(last)
             reply.truncated = (
                 "" if at >= 0 and tail.startswith(b"\r\n0\r\n", at + len(last)) else "disconnect"
@@ -186,7 +184,7 @@ class HttpReader:
             return True
         reply.body.discard()
         reply.body, reply.repaired = Body(self._spool), True
-        self._start_over(_CHUNKED_HEAD + self._mender.mend(chunks.whole()), ended=ended)
+        self._start_over(_CHUNKED_HEAD + self._mender.mend(chunks.kept.whole()), ended=ended)
         self._http.next_event()
         return self._read_events(ended=ended)
 
@@ -201,8 +199,8 @@ class HttpReader:
             http.receive_data(b"")
 
 
-def _has_bare_newline(chunks: Body) -> bool:
-    line, newline, _ = next(chunks.pieces())[:100].partition(b"\n")
+def _has_bare_newline(chunks: Framing) -> bool:
+    line, newline, _ = (chunks.kept.whole()[:100] if chunks.kept else b"").partition(b"\n")
     return bool(newline) and not line.endswith(b"\r")
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Generator, Iterator
 from functools import lru_cache
 
-from larbin_py.net.body import Body
-from larbin_py.net.codings import DamagedCoding, DecodedTooBig, decode, decode_at_once, is_packed
+from larbin_py.net.body import Body, Framing
+from larbin_py.net.codings import MAX_AT_ONCE, DamagedCoding, DecodedTooBig, decode, decode_at_once, is_packed
 
-_MAX_KEPT = 1_000_000  # a body that unpacks to more is unpacked again for each reader
+_MAX_KEPT = MAX_AT_ONCE  # a body that unpacks to more is unpacked again for each reader
 
 
 @lru_cache(maxsize=256)
@@ -38,7 +38,7 @@ class Reply:
         self.media_type = _media_type(self.headers.get(b"content-type", b"")[:200])
         self.head = head  # byte for byte
         self.body = body  # with no chunk framing, but still in its content coding
-        self.chunks: Body | None = None  # the body with its framing, if it was chunked
+        self.chunks: Framing | None = None  # the body with its framing, if it was chunked
         self.limit = limit  # where to cut the body off; 0 is nowhere
         self.truncated = ""  # or why, in WARC's words: "length", "time", "disconnect" or "unspecified"
         self._plain: bytes | None = None
@@ -112,5 +112,3 @@ class Reply:
 
     def discard(self) -> None:
         self.body.discard()
-        if self.chunks:
-            self.chunks.discard()

@@ -8,7 +8,7 @@ import zlib
 import brotli
 import pytest
 
-from larbin_py.net.codings import DecodedTooBig, decode
+from larbin_py.net.codings import DecodedTooBig, decode, decode_at_once
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import HttpReader, read_stored
 from tests.support.web import CLOSE, page
@@ -143,8 +143,21 @@ def test_pieces_never_matter_and_stored_bytes_read_the_same(name):
     for _ in range(20):
         reply = read(SHOWN[name], rng)
         assert (reply.status, reply.truncated, b"".join(reply.decoded())) == (200, "", HI)
-        stored = read_stored(reply.head + (reply.chunks or reply.body).whole())
+        stored = read_stored(reply.head + (reply.chunks.kept if reply.chunks else reply.body).whole())
         assert (stored.truncated, b"".join(stored.decoded())) == ("", HI)
+
+
+@pytest.mark.parametrize(
+    ("end", "truncated"), [(b"\r\n", ""), (b"bad trailer\r\n\r\n", ""), (b"", "disconnect")]
+)
+def test_a_large_chunked_body_is_spooled_once(tmp_path, end, truncated):
+    reader, chunk = HttpReader(spool=tmp_path), b"x" * 0x8000
+    reader.feed(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+    for _ in range(20):
+        reader.feed(b"8000\r\n" + chunk + b"\r\n")
+    assert reader.feed(b"0\r\n" + end if end else b"")
+    assert (reader.reply.truncated, reader.reply.body.whole()) == (truncated, chunk * 20)
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def mutated(rng):
@@ -226,3 +239,17 @@ def test_a_long_chunked_body_is_whole_only_if_the_last_chunk_follows_it(tmp_path
     assert not reader.feed(CHUNKED + b"50000\r\n" + bytes(0x50000) + b"\r\n")
     assert reader.feed(ending) or reader.feed(b"")
     assert reader.reply.truncated == truncated
+
+
+def test_a_body_unpacked_at_once_is_what_the_stream_gives():
+    rng, taken = random.Random(1), 0
+    for _ in range(2000):
+        body = bytearray(gzip.compress(bytes(rng.choices(b"abc", k=rng.randrange(1, 300)))))
+        body += rng.choice([b"", b"", bytes(body), body[-4:], b"\0"])
+        if rng.random() < 0.3:
+            body[rng.randrange(len(body))] ^= 1 << rng.randrange(8)
+        data = bytes(body[: rng.choice([None, None, rng.randrange(len(body))])])
+        if (plain := decode_at_once(data, b"gzip", 200)) is not None:
+            assert plain == b"".join(decode([data], b"gzip", 200))
+            taken += 1
+    assert taken > 200
