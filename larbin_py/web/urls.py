@@ -19,6 +19,14 @@ _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 # Encoding an international name takes time that grows with the square of its length.
 _ENDLESS_HOST = re.compile(r"[\x00- ]*(?:[A-Za-z\t\r\n]+:[/\\\t\r\n]*|[/\\\t\r\n]{2,})[^/\\?#]{1000}")
 _CREDENTIALS = re.compile(r"^(\s*[A-Za-z]+:[/\\]{1,2})?([^/\\?#]*)@")
+# Most hrefs are already as the parser would write them, but for a fragment and perhaps the origin.
+_PLAIN_HREF = re.compile(
+    r"""(?: (https?:// (?:(?!xn--)[a-z0-9-]++\.)++ [a-z]++) | (?!//) )
+        (?: / (?!\.|%2[Ee]) [\w!$%&()*+,.:;=@~-]*+ )++
+        (?: \? [\w!$%&()*+,./:;=?@~-]*+ )?
+        (?= \# | \Z )""",
+    re.ASCII | re.VERBOSE,
+)
 # Python's codec for each WHATWG encoding that it spells otherwise, or knows only in part.
 _CODECS = {
     "shift_jis": "cp932",
@@ -60,9 +68,12 @@ def without_login(text: str) -> str:
 def resolve(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
     """The fetchable URLs among the hrefs of a page in the given encoding."""
     legacy = encoding not in _UTF8_QUERIES
-    urls = []
+    origin, urls = _origin_if_any(base), []
     for href in hrefs:
         if len(href) > 1000 and _ENDLESS_HOST.match(href):
+            continue
+        if origin and (plain := _PLAIN_HREF.match(href)):
+            urls.append(plain[0] if plain[1] else origin + plain[0])
             continue
         if legacy and not href.isascii():
             href = _encode_query(href, encoding)
@@ -73,6 +84,14 @@ def resolve(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[st
         if url.startswith(SCHEMES):
             urls.append(_trim(url) if "#" in url or "@" in url else url)
     return urls
+
+
+def _origin_if_any(base: str) -> str | None:
+    try:
+        root = join_url(base, "/")
+    except ValueError:
+        return None
+    return without_login(root)[:-1] if root.startswith(SCHEMES) else None
 
 
 def redirect_target(url: str, locations: list[bytes]) -> str | None:
