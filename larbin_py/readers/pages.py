@@ -6,6 +6,7 @@ from larbin_py.readers.reader import Document, Findings, Hrefs
 from larbin_py.scope import query_traps
 from larbin_py.web import html
 from larbin_py.web.robots import forbids_following, product_token
+from larbin_py.web.scanner import find_links
 from larbin_py.web.urls import host_of, resolve
 
 
@@ -20,11 +21,14 @@ class PageReader:
     def read(self, document: Document) -> Findings:
         url, reply, settings = document.entry.target, document.reply, document.settings
         charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
-        tree, encoding, whole = yield from html.parse(document.pieces(), charset, xhtml=xhtml)
-        if not whole:
-            yield
-        links = html.Links(tree, url, images=settings.get_image, requisites=settings.get_requisites)
-        del tree
+        links, encoding, whole = yield from find_links(
+            document.pieces(),
+            charset,
+            url,
+            xhtml=xhtml,
+            images=settings.get_image,
+            requisites=settings.get_requisites,
+        )
         yield NEXT_STAGE
         if b"refresh" in reply.headers:
             links.pages += resolve(url, html.refresh_target(reply.header(b"refresh")))

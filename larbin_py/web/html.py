@@ -3,7 +3,7 @@
 import itertools
 import re
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, cast
 
@@ -24,7 +24,7 @@ _MARKS = bytes({*range(32), *b"\"'<=&/\x7f\x81\x8d\x8f\x90\x9d\xc2\xef"} - {*b"\
 # Markup can be made to cost time that grows with the square of its tags. Up to here it cannot be much.
 _SAFE_SIZE, _SAFE_TAGS, _READ_AHEAD = 40_000, 5000, 1_000_000
 _QUICK_SLICE, _SLOW_SLICE, _SLICE_SECONDS = 32768, 4096, 0.01
-_TOP_SIZE = 2048  # most pages declare their encoding within this
+_TOP_SIZES = (512, 4096, 32768)  # most pages declare their encoding within the first of these
 _COUNTED_FROM = 1_000_000  # counting takes time, and the first megabyte cannot take much memory
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
@@ -34,11 +34,15 @@ _PLAIN_TAG = re.compile(rb"<(?!!--|/?(?:meta|script|style|title|textarea)[ \t\r\
 _NOT_ASCII = bytes(range(128, 256))
 # HTML would read the end tag of a <br> as a second one.
 _SELF_CLOSED = re.compile(rb"""<(?!br\b)([A-Za-z][\w:.-]*+)((?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')*+)/>""")
+# The incremental parser cannot be told to leave a shadow root's content in the document.
+_SHADOW_ROOT = re.compile(rb"(<(?i:template)(?:\s[^<>]*?)??\s)(?=(?i:shadowrootmode))")
 _REFRESH = re.compile(
     r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.+))", re.IGNORECASE | re.DOTALL
 )
-_ANCHORS = turbohtml.XPath("//a/@href")
-_OTHER_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
+# All that a page's links depend on, unless images or requisites are wanted.
+ANCHOR_HREFS = "//a/@href"
+LINKING_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
+_ANCHORS = turbohtml.XPath(ANCHOR_HREFS)
 _REQUISITE_RELATIONS = {
     "stylesheet",
     "icon",
@@ -87,13 +91,9 @@ def parse(
     pieces: Iterator[bytes], charset: str | None, *, xhtml: bool = False
 ) -> Generator[Any, None, tuple[Document, str, bool]]:
     """Returns the document, its encoding, and whether all of it was read. Yields between slices."""
-    if xhtml:
-        pieces = _with_end_tags(pieces)
-    start = b""
-    for piece in pieces:
-        start += piece
-        if len(start) > _READ_AHEAD:
-            break
+    if xhtml:  # In HTML, <script/> would stay open. An XML parser would give up at the first &nbsp;.
+        pieces = _rewrite_tags(pieces, _SELF_CLOSED, rb"<\1\2></\1>")
+    start = read_ahead(pieces, _READ_AHEAD)
     if xhtml:
         charset = charset or _xml_charset(start)
     if len(start) <= _SAFE_SIZE or (len(start) <= _READ_AHEAD and start.count(b"<") <= _SAFE_TAGS):
@@ -101,11 +101,11 @@ def parse(
         document = parse_whole(start, charset)
         return document, (document.encoding or "utf-8").lower(), True
     yield
-    encoding = _encoding_of(start, charset)
+    encoding = encoding_of(start, charset)
     parser = turbohtml.IncrementalParser(encoding=encoding, positions=False)
     size = tags = marks = 0
     step, spent, resumed = _QUICK_SLICE, 0.0, time.perf_counter()
-    for piece in itertools.chain((start,), pieces):
+    for piece in _rewrite_tags(itertools.chain((start,), pieces), _SHADOW_ROOT, rb"\1data-"):
         at = 0
         while at < (len(piece) or 1):
             began, part = time.perf_counter(), piece[at : at + step]
@@ -125,16 +125,25 @@ def parse(
     return parser.close(), encoding, True
 
 
-def _with_end_tags(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """XHTML as HTML, where <script/> would stay open. An XML parser would give up at the first &nbsp;."""
+def read_ahead(pieces: Iterator[bytes], size: int) -> bytes:
+    """The first pieces as one: more than `size` bytes, or else all that there is."""
+    start = b""
+    for piece in pieces:
+        start += piece
+        if len(start) > size:
+            break
+    return start
+
+
+def _rewrite_tags(pieces: Iterable[bytes], tag: re.Pattern[bytes], replacement: bytes) -> Iterator[bytes]:
     held = b""
     for piece in pieces:
         markup, mark, last_tag = (held + piece).rpartition(b"<")
         held = mark + last_tag  # it may go on in the next piece
         if len(held) > _SAFE_SIZE:
             markup, held = markup + held, b""
-        yield _SELF_CLOSED.sub(rb"<\1\2></\1>", markup)
-    yield _SELF_CLOSED.sub(rb"<\1\2></\1>", held)
+        yield tag.sub(replacement, markup)
+    yield tag.sub(replacement, held)
 
 
 def _xml_charset(start: bytes) -> str | None:
@@ -142,15 +151,15 @@ def _xml_charset(start: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
-def _encoding_of(markup: bytes, charset: str | None) -> str:
+def encoding_of(markup: bytes, charset: str | None) -> str:
     """The encoding that the parser picks. It is shown no tags that nest, so it takes little time."""
-    start = markup[:_READ_AHEAD]
-    if len(start) > _SAFE_SIZE:
-        # A large body may be cut within a character, or be ASCII so far. Neither must rule out UTF-8.
-        start = start.rstrip(_NOT_ASCII) + "é".encode()
-    for part in (markup[:_TOP_SIZE], start):
-        document = parse_whole(_PLAIN_TAG.sub(b" ", part), charset)
-        if document.encoding_confidence == "certain":
+    for size in (*_TOP_SIZES, _READ_AHEAD):
+        start = markup[:size]
+        if len(start) > _SAFE_SIZE:
+            # A large body may be cut within a character, or be ASCII so far. Neither must rule out UTF-8.
+            start = start.rstrip(_NOT_ASCII) + "é".encode()
+        document = parse_whole(_PLAIN_TAG.sub(b" ", start), charset)
+        if document.encoding_confidence == "certain" or size >= len(markup):
             break
     return (document.encoding or "utf-8").lower()
 
@@ -168,7 +177,7 @@ class Links:
         self.requisites: list[str] = []
         self.directives: list[tuple[str, str]] = []  # of each <meta> that may address robots: name, content
         based = False
-        for element in itertools.islice(document.iter_elements(_OTHER_TAGS), 20_000):
+        for element in itertools.islice(document.iter_elements(LINKING_TAGS), 20_000):
             tag = element.tag
             if tag == "meta":
                 self._read_meta(element)
@@ -213,7 +222,7 @@ def style_links(css: bytes) -> list[str]:
 
 def decode_text(body: bytes, content_type: str) -> str:
     """Any text, in the encoding that a browser would pick for it."""
-    return _decode_as(body, _text_encoding(body, content_type))
+    return decode_as(body, _text_encoding(body, content_type))
 
 
 def _text_encoding(body: bytes, content_type: str) -> str:
@@ -224,14 +233,14 @@ def _text_encoding(body: bytes, content_type: str) -> str:
         charset = charset or _xml_charset(body)
     if media_type and media_type not in HTML_TYPES:
         body = body[:_READ_AHEAD].replace(b"<", b" ")  # a <meta> in other text declares nothing
-    return _encoding_of(body, charset)
+    return encoding_of(body, charset)
 
 
 def _media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
-def _decode_as(body: bytes, encoding: str) -> str:
+def decode_as(body: bytes, encoding: str) -> str:
     """In an encoding that the parser has named."""
     return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff")
 
@@ -263,7 +272,7 @@ class Parsed:
         return self._encoding
 
     def source(self) -> str:
-        return _decode_as(self._markup, self._known_encoding())
+        return decode_as(self._markup, self._known_encoding())
 
     def title(self) -> str | None:
         encoding = self._known_encoding()

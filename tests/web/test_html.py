@@ -81,3 +81,9 @@ def test_any_element_of_xhtml_may_close_itself(size):
 def test_export_reads_xhtml_as_such():
     assert "three" in html.Parsed(XHTML, "Application/XHTML+XML; charset=utf-8", "http://a.test/").text()
     assert html.Parsed(XHTML, "text/html", "http://a.test/").links() == []  # as in a browser
+
+
+@pytest.mark.parametrize("before", ["", MANY_TAGS], ids=["small", "large"])
+def test_what_is_in_a_shadow_root_counts(before):
+    markup = f"{before}<div><template id=t shadowRootMode=closed><a href=/in></a></template></div>"
+    assert html.Parsed(markup.encode(), "text/html", "http://a.test/").links() == ["http://a.test/in"]

@@ -1,0 +1,110 @@
+"""The scanner finds the links that the parser finds. LARBIN_FUZZ makes these tests long."""
+
+import gzip
+import os
+import random
+import re
+
+import pytest
+
+from larbin_py.web import html, scanner
+
+URL = "http://a.test/"
+THOROUGH = bool(os.environ.get("LARBIN_FUZZ"))
+FILLER = "<div><p>words</p></div>" * 1000
+
+
+def finish(steps):
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def facts(links, encoding, whole):
+    """A tree may repeat an anchor, and moves what is misplaced in a table."""
+    return set(links.pages), links.base, set(links.directives), encoding, whole
+
+
+def found(markup, charset=None):
+    return facts(*finish(scanner.find_links(iter([markup]), charset, URL)))
+
+
+def parsed(markup, charset=None):
+    tree = html.parse_whole(markup, charset)
+    return facts(html.Links(tree, URL), tree.encoding.lower(), True)
+
+
+def test_real_pages(shared_data):
+    files = sorted((shared_data / "pages/html").iterdir())
+    files = files if THOROUGH else random.Random(1).sample(files, 150)
+    scanned = 0
+    for file in files:
+        markup = gzip.decompress(file.read_bytes())
+        assert found(markup, "utf-8") == parsed(markup, "utf-8"), file.name
+        scanned += scanner.scan(markup) is not None
+    assert scanned > 0.9 * len(files)
+
+
+LINKS = [
+    "<a href=/N>", "<A HREF='/N?a&amp;b&copy=1&#x80;é\r\n'>", '<a title="</div>" href="/N" href=/x>', "<a href>",
+    "<a/href=/N/>", "<area href=/N>", "<link href=/N>", "<link rel='Icon' href=/N>", "<link href=/N />",
+    "<base href=/N/>", "<meta http-equiv=Refresh content='0;url=/N'>", "<meta name=robots content='nofollow N'>",
+    "<iframe src=/N></iframe>", "<a xlink:href=/N>",
+]  # fmt: skip
+PLAIN = [
+    "</div>", "</div>", "</div>", "<div>", "<p>", "</p>", "</a>", "<b>", "</b>", "<table>", "<tr>", "<td>", "</table>",
+    "<select>", "</select>", "<noscript>", "</noscript>", "<head>", "</head>", "<body>", "</body>", "</html>", "text ",
+    "<script>'</div><a href=/N>'</script>", "<style></div><a href=/N></style>", "<!--</div><a href=/N>-->",
+    "<title>N</title>", "<svg><title>N</title><path/></svg>", "<script src=N></script>", "<form>", "<li>",
+]  # fmt: skip
+ODD = [
+    *(form % tag for form in ("<%s>", "</%s>", "<%s/>", "<%s id='N' />")
+      for tag in ["script", "style", "title", "textarea", "iframe", "xmp", "noembed", "noframes", "template", "svg", "math"]),
+    "<plaintext>", "<frameset><frame src=/N>", "<frame src=/N>", "<foreignObject>", "<!--", "-->", "--!>", "<!-->", "<?", "<!", "<", "</",
+    ">", "'", '"', "<a href='", "<i ", "\0", "<a href=/N\0>", "<![CDATA[", "]]>", "\ufeff", "<!doctype html>",
+]  # fmt: skip
+# As the scanner's docstring says.
+KNOWN_TO_DIFFER = re.compile(rb"<(?:svg|math)>(?!<title>N).*(?:CDATA|</.*<(?:script|style))", re.DOTALL)
+
+
+def test_generated_pages(monkeypatch):
+    monkeypatch.setattr(scanner, "MIN_SIZE", 0)
+    rng, scanned, rounds = random.Random(1), 0, 200_000 if THOROUGH else 4000
+    for _ in range(rounds):
+        monkeypatch.setattr(scanner, "SLICE_SIZE", rng.choice([20, 100, 10_000]))
+        kinds = rng.choices([LINKS, PLAIN, ODD], [4, 6, rng.choice([0, 1, 4])], k=rng.randrange(1, 25))
+        markup = "".join(rng.choice(kind).replace("/N", f"/{n}") for n, kind in enumerate(kinds)).encode()
+        if not KNOWN_TO_DIFFER.search(markup):
+            assert found(markup, "utf-8") == parsed(markup, "utf-8"), markup
+        scanned += scanner.scan(markup) is not None
+    assert scanned > rounds / 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk", "shift_jis", "iso-2022-jp"])
+@pytest.mark.parametrize("padding", [0, 1000, 10_000, 50_000])
+def test_encodings(encoding, padding):
+    markup = f"{' ' * padding}<meta charset={encoding}>{FILLER * 2}<a href=/表七><link href=/七表>".encode(
+        encoding
+    )
+    assert found(markup) == parsed(markup)
+    assert found(markup)[0] == {"/表七", "/七表"}
+
+
+@pytest.mark.parametrize("name", [b"b", b"b" * 60])
+def test_deep_markup_is_never_given_to_the_scanner_in_bulk(name, monkeypatch):
+    monkeypatch.setattr(scanner, "_schema", None)
+    assert scanner.scan(b"<%sx>" % name * 10_000 + b"</%sy>" % name * 10_000) is None
+
+
+@pytest.mark.parametrize("tag", [*html.LINKING_TAGS, *scanner._SUSPECT_TAGS, "script", "style"])
+def test_nesting_does_not_multiply_what_is_copied(tag):
+    markup = f"<svg>{f'<{tag}>' * 50}{'x' * 10_000}"
+    columns = scanner._schema().extract(markup).to_dict().values()
+    assert all(sum(map(len, column)) <= len(markup) for column in columns)
+
+
+def test_a_page_too_large_to_scan_is_read_to_its_end():
+    pieces = [b"<a href=/first>", *[b" " * 500_000] * 6, b"<a href=/last>"]
+    assert facts(*finish(scanner.find_links(iter(pieces), None, URL)))[0] == {"/first", "/last"}
