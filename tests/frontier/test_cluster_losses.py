@@ -52,7 +52,9 @@ def chains(web):
 
 def start_nodes(larbin, server, *conf, names="ab"):
     larbin.write_conf(f"cluster {server.url} clusterLease 3 depthInSite none", *conf)
-    nodes = [larbin.until_up(larbin.spawn("run", "-d", name), name) for name in names]
+    nodes = [larbin.spawn("run", "-d", name) for name in names]
+    for node, name in zip(nodes, names, strict=True):
+        larbin.until_up(node, name)
     share = 64 // len(names)
     wait_for(
         lambda: [node["partitions"] for node in larbin.status(names[0])["nodes"]] == [share] * len(names)

@@ -7,12 +7,14 @@ python power_cuts.py recover IMAGES
     Runs the daemon to its end in each of those folders.
 """
 
+import functools
+import gc
 import os
 import sqlite3
 import sys
 from pathlib import Path
 
-import larbin_py.jobs.session  # noqa: F401 (imported once, for all the forks)
+import larbin_py.cli.running  # noqa: F401 (imported once, for all the forks)
 from larbin_py.cli.main import main
 from larbin_py.engine import cron
 from larbin_py.outputs import warc
@@ -118,12 +120,22 @@ def record(images, sync_each_up_to):
     main()
 
 
+class NeverSyncing(sqlite3.Connection):
+    def executescript(self, script):
+        return super().executescript(script.replace("synchronous = FULL", "synchronous = OFF"))
+
+
 def recover(images):
     os.fsync = lambda descriptor: None
+    sqlite3.connect = functools.partial(sqlite3.connect, factory=NeverSyncing)
+    gc.freeze()  # A collection would make each fork copy the whole heap.
     for image in sorted(images.iterdir()):
         if not os.fork():
             os.chdir(image)
-            main()
+            try:
+                main()
+            except SystemExit as end:
+                os._exit(end.code or 0)  # Taking the interpreter down costs more than the crawl.
         if os.wait()[1]:
             sys.exit(f"the crawl in {image} failed")
 
