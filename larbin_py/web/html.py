@@ -29,8 +29,9 @@ _COUNTED_FROM = 1_000_000  # counting takes time, and the first megabyte cannot 
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
 _XML_CHARSET = re.compile(rb"<\?xml\s[^>]{0,100}?encoding\s*=\s*[\"'](?!utf-?16)([\w.:-]+)", re.IGNORECASE)
-# The start of any tag but a <meta> and those that can hide one.
-_PLAIN_TAG = re.compile(rb"<(?!!--|/?(?:meta|script|style|title|textarea)[ \t\r\n/>])", re.IGNORECASE)
+# To find an encoding, each "<" becomes a form feed, and is put back for a <meta> and what can hide one.
+_WITHOUT_TAGS = bytes.maketrans(b"<\f", b"\f ")
+_TELLING_TAG = re.compile(rb"\f(?=!--|/?(?i:meta|script|style|title|textarea)[ \t\r\n/>])")
 _NOT_ASCII = bytes(range(128, 256))
 # HTML would read the end tag of a <br> as a second one.
 _SELF_CLOSED = re.compile(rb"""<(?!br\b)([A-Za-z][\w:.-]*+)((?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')*+)/>""")
@@ -59,6 +60,11 @@ _NOT_PAGES = _REQUISITE_RELATIONS | {
     "pingback",
     "webmention",
     "edituri",
+}
+# Most <link> and <meta> tags are of no use to `Links`. Those that might be match these selectors.
+NARROWED_TAGS = {
+    "link": f"link:not({', '.join(f'[rel={relation}]' for relation in sorted(_NOT_PAGES))})",
+    "meta": "meta[http-equiv], meta[name][content*=no i]",
 }
 _NOT_WEB_LINKS = (
     'a[href]:not([href^="http:" i], [href^="https:" i], [href^="mailto:" i], [href^="ftp:" i]), '
@@ -158,7 +164,8 @@ def encoding_of(markup: bytes, charset: str | None) -> str:
         if len(start) > _SAFE_SIZE:
             # A large body may be cut within a character, or be ASCII so far. Neither must rule out UTF-8.
             start = start.rstrip(_NOT_ASCII) + "é".encode()
-        document = parse_whole(_PLAIN_TAG.sub(b" ", start), charset)
+        start = _TELLING_TAG.sub(b"<", start.translate(_WITHOUT_TAGS), count=50_000)
+        document = parse_whole(start, charset)
         if document.encoding_confidence == "certain" or size >= len(markup):
             break
     return (document.encoding or "utf-8").lower()

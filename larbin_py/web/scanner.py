@@ -4,7 +4,8 @@ The scanner picks out the anchors' hrefs and the source of the few other tags th
 reads those as it would read the whole page. A page that the scanner might misread goes to the parser.
 
 The two still differ on tags that a browser ignores within an SVG image's CDATA, after <template><col> or
-a <frameset> with no frame, and on tags within a script or style of an SVG image that has a stray end tag.
+a <frameset> with no frame, and on tags within a script or style that is in MathML, or in an SVG image
+after a stray end tag.
 """
 
 import itertools
@@ -19,11 +20,11 @@ import frostwork
 
 from larbin_py.web import html
 
-MIN_SIZE = 12_000  # The tree of a smaller page costs less than a scan.
-MAX_SIZE = 2_000_000
+MIN_SIZE = 40_000  # The tree of a smaller page costs less than a scan.
+_LARGE_SIZE, MAX_SIZE = 500_000, 2_000_000
 # Markup can be made to cost a scan time in proportion to its tags times its size. So a page is scanned in
 # slices, and only a slice that had to be longer than usual has its tags counted.
-SLICE_SIZE, _MAX_TAGS_TIMES_SIZE = 32_768, 400_000_000
+SLICE_SIZE, _MAX_TAGS, _MAX_TAGS_TIMES_SIZE = 32_768, 9000, 1_000_000_000
 _MAX_SECONDS = 0.03
 _MAX_EXCERPT = 200_000
 # A slice ends before this tag. A probe added there is found only if that is not in a script, comment or tag.
@@ -31,11 +32,11 @@ _CUT = b"</div>"
 _PROBE_NAME = f"probe-{os.urandom(8).hex()}"
 _PROBE = f"<{_PROBE_NAME}>"
 
-# The scanner lets an element that holds text close itself, and does not know that within SVG and MathML it
+# The scanner lets an element that holds text close itself, and does not know that within SVG it
 # holds tags. So these are looked at too. Scripts and styles are most of a page, and only suspect ones are.
 # No element that can nest may be named: its source would be copied again for each one around it.
 _SUSPECT_TAGS = ("title", "textarea", "xmp", "noembed", "noframes", "plaintext")
-_SUSPECTS = ('//script[.=""]', '//style[.=""]', ":is(svg, math) :is(script, style, iframe)")
+_SUSPECTS = ('//script[.=""]', '//style[.=""]', "svg :is(script, style, iframe)")
 # What both read alike: a tag that holds nothing, or an element that holds no tag and has its end tag.
 _UNAMBIGUOUS = re.compile(
     r"<(?:(?:link|meta|base|area)\b|(?!frame|plaintext)(?:[^</]++|/(?!>))*+</\w+>\Z)", re.IGNORECASE
@@ -60,7 +61,10 @@ def find_links(
     """Returns the links, the page's encoding, and whether all of it was read. Yields between slices."""
     start = html.read_ahead(pieces, MAX_SIZE)
     if MIN_SIZE <= len(start) <= MAX_SIZE and not (xhtml or images or requisites):
-        charset = encoding = html.encoding_of(start, charset)
+        encoding = html.encoding_of(start, charset)
+        if encoding != (charset or "").lower() and len(start) > _LARGE_SIZE:
+            yield  # All of it may have been searched for a <meta>.
+        charset = encoding
         if scanned := scan(start if encoding == "utf-8" else html.decode_as(start, encoding).encode()):
             links = html.Links(html.parse_whole(scanned.excerpt, "utf-8"), url)
             links.pages[:0] = scanned.anchor_hrefs
@@ -104,7 +108,9 @@ def scan(markup: bytes) -> Scanned | None:
 
 
 def _may_be_slow(part: bytes) -> bool:
-    return len(part) > SLICE_SIZE + len(_PROBE) and part.count(b"<") * len(part) > _MAX_TAGS_TIMES_SIZE
+    if len(part) <= SLICE_SIZE + len(_PROBE):
+        return False
+    return part.count(b"<") > min(_MAX_TAGS, _MAX_TAGS_TIMES_SIZE // len(part))
 
 
 def _slice_end(markup: bytes, start: int) -> int:
@@ -119,7 +125,8 @@ def _slice_end(markup: bytes, start: int) -> int:
 
 @cache
 def _schema() -> "frostwork.Page":
-    tags = ", ".join((*html.LINKING_TAGS, *_SUSPECT_TAGS, _PROBE_NAME))
+    linking = (html.NARROWED_TAGS.get(tag, tag) for tag in html.LINKING_TAGS)
+    tags = ", ".join((*linking, *_SUSPECT_TAGS, _PROBE_NAME))
     schema = frostwork.Page()
     for selector in (html.ANCHOR_HREFS, f":is({tags})", *_SUSPECTS):
         schema.field_all(selector, selector)

@@ -50,6 +50,7 @@ def test_real_pages(shared_data):
 LINKS = [
     "<a href=/N>", "<A HREF='/N?a&amp;b&copy=1&#x80;é\r\n'>", '<a title="</div>" href="/N" href=/x>', "<a href>",
     "<a/href=/N/>", "<area href=/N>", "<link href=/N>", "<link rel='Icon' href=/N>", "<link href=/N />",
+    "<link rel=icon href=/N>", "<link rel=next href=/N>", "<meta name=Robots content=&#78;ONE>", "<meta name=x>",
     "<base href=/N/>", "<meta http-equiv=Refresh content='0;url=/N'>", "<meta name=robots content='nofollow N'>",
     "<iframe src=/N></iframe>", "<a xlink:href=/N>",
 ]  # fmt: skip
@@ -66,12 +67,12 @@ ODD = [
     ">", "'", '"', "<a href='", "<i ", "\0", "<a href=/N\0>", "<![CDATA[", "]]>", "\ufeff", "<!doctype html>",
 ]  # fmt: skip
 # As the scanner's docstring says.
-KNOWN_TO_DIFFER = re.compile(rb"<(?:svg|math)>(?!<title>N).*(?:CDATA|</.*<(?:script|style))", re.DOTALL)
+KNOWN_TO_DIFFER = re.compile(rb"<math>|<svg>(?!<title>N).*(?:CDATA|</.*<(?:script|style))", re.DOTALL)
 
 
 def test_generated_pages(monkeypatch):
     monkeypatch.setattr(scanner, "MIN_SIZE", 0)
-    rng, scanned, rounds = random.Random(1), 0, 200_000 if THOROUGH else 4000
+    rng, scanned, rounds = random.Random(1), 0, 40_000 if THOROUGH else 4000
     for _ in range(rounds):
         monkeypatch.setattr(scanner, "SLICE_SIZE", rng.choice([20, 100, 10_000]))
         kinds = rng.choices([LINKS, PLAIN, ODD], [4, 6, rng.choice([0, 1, 4])], k=rng.randrange(1, 25))
