@@ -133,12 +133,12 @@ def parse(
 
 def read_ahead(pieces: Iterator[bytes], size: int) -> bytes:
     """The first pieces as one: more than `size` bytes, or else all that there is."""
-    start = b""
+    taken = []
     for piece in pieces:
-        start += piece
-        if len(start) > size:
+        taken.append(piece)
+        if (size := size - len(piece)) < 0:
             break
-    return start
+    return b"".join(taken)
 
 
 def _rewrite_tags(pieces: Iterable[bytes], tag: re.Pattern[bytes], replacement: bytes) -> Iterator[bytes]:

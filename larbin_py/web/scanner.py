@@ -20,12 +20,12 @@ import frostwork
 
 from larbin_py.web import html
 
-MIN_SIZE = 40_000  # The tree of a smaller page costs less than a scan.
-_LARGE_SIZE, MAX_SIZE = 500_000, 2_000_000
+MIN_SIZE = 100_000  # The tree of a smaller page costs no more than a scan.
+_LARGE_SIZE, MAX_SIZE = 500_000, 4_000_000
 # Markup can be made to cost a scan time in proportion to its tags times its size. So a page is scanned in
 # slices, and only a slice that had to be longer than usual has its tags counted.
 SLICE_SIZE, _MAX_TAGS, _MAX_TAGS_TIMES_SIZE = 32_768, 9000, 1_000_000_000
-_MAX_SECONDS = 0.03
+_MAX_SLICE_SIZE, _MAX_SECONDS = 2_000_000, 0.03
 _MAX_EXCERPT = 200_000
 # A slice ends before this tag. A probe added there is found only if that is not in a script, comment or tag.
 _CUT = b"</div>"
@@ -39,7 +39,7 @@ _SUSPECT_TAGS = ("title", "textarea", "xmp", "noembed", "noframes", "plaintext")
 _SUSPECTS = ('//script[.=""]', '//style[.=""]', "svg :is(script, style, iframe)")
 # What both read alike: a tag that holds nothing, or an element that holds no tag and has its end tag.
 _UNAMBIGUOUS = re.compile(
-    r"<(?:(?:link|meta|base|area)\b|(?!frame|plaintext)(?:[^</]++|/(?!>))*+</\w+>\Z)", re.IGNORECASE
+    r"<(?:(?i:link|meta|base|area)\b|(?!(?i:frame|plaintext))(?:[^</]++|/(?!>))*+</\w+>\Z)"
 )
 _TEMPLATE = re.compile(rb"<template", re.IGNORECASE)
 
@@ -110,7 +110,8 @@ def scan(markup: bytes) -> Scanned | None:
 def _may_be_slow(part: bytes) -> bool:
     if len(part) <= SLICE_SIZE + len(_PROBE):
         return False
-    return part.count(b"<") > min(_MAX_TAGS, _MAX_TAGS_TIMES_SIZE // len(part))
+    max_tags = min(_MAX_TAGS, _MAX_TAGS_TIMES_SIZE // len(part))
+    return len(part) > _MAX_SLICE_SIZE or part.count(b"<") > max_tags
 
 
 def _slice_end(markup: bytes, start: int) -> int:

@@ -86,7 +86,7 @@ def test_generated_pages(monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk", "shift_jis", "iso-2022-jp"])
 @pytest.mark.parametrize("padding", [0, 1000, 10_000, 50_000])
 def test_encodings(encoding, padding):
-    markup = f"{' ' * padding}<meta charset={encoding}>{FILLER * 2}<a href=/表七><link href=/七表>".encode(
+    markup = f"{' ' * padding}<meta charset={encoding}>{FILLER * 5}<a href=/表七><link href=/七表>".encode(
         encoding
     )
     assert found(markup) == parsed(markup)
@@ -107,5 +107,5 @@ def test_nesting_does_not_multiply_what_is_copied(tag):
 
 
 def test_a_page_too_large_to_scan_is_read_to_its_end():
-    pieces = [b"<a href=/first>", *[b" " * 500_000] * 6, b"<a href=/last>"]
+    pieces = [b"<a href=/first>", *[b" " * 500_000] * 10, b"<a href=/last>"]
     assert facts(*finish(scanner.find_links(iter(pieces), None, URL)))[0] == {"/first", "/last"}
