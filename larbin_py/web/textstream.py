@@ -25,6 +25,10 @@ def encoding_of(sample: bytes, may_guess: bool) -> str:
     """The codec for a document that starts so: by its BOM or XML declaration, or else by its letters."""
     import chardet
 
+    # One stray byte makes chardet rule out UTF-8, which would garble every other line.
+    text = sample.decode(errors="replace")
+    if 0 < 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")) and "\0" not in text:
+        return "utf-8"
     # Among all code pages, a few letters fit a forgotten one as well as any. XML may declare any.
     is_open = not may_guess or sample.lstrip().startswith(b"<?xml")
     era = chardet.EncodingEra.ALL if is_open else chardet.EncodingEra.MODERN_WEB

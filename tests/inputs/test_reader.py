@@ -184,8 +184,9 @@ def test_other_encodings_read_right(encoding, word, rows_before):
     assert (seeds[-1], rejected) == (Seed(A + quote(word), A + word, tag=word), [])
 
 
-def test_a_stray_byte_spoils_only_its_line():
-    seeds, rejected = read(f"{A}é\n".encode() * 1000 + b"https://a.test/\xe9\n")
+@pytest.mark.parametrize("lines", [1, 1000])
+def test_a_stray_byte_spoils_only_its_line(lines):
+    seeds, rejected = read(f"{A}é\n".encode() * lines + b"https://a.test/\xe9\n")
     assert {seed.url for seed in seeds} == {A + "%C3%A9"}
     assert [bad.reason for bad in rejected] == ["the URL is not valid UTF-8"]
 
