@@ -11,6 +11,8 @@ from typing import NamedTuple
 from tests.bench.harness import LARBIN, LOOPBACK, PYTHON, ROOT, daemon, testweb
 
 STORED = f"{PYTHON} -m tests.bench.stored"
+# The crawl was killed, so only the export knows which records were committed.
+COMMITTED = f"""echo '{{"committed":' $({LARBIN} export -f csv | tail -n +2 | wc -l) '}}'"""
 SAME_TREE = """diff -r -x .larbin "$(eval echo "${ROOT/\\$host/www.h0.test}")/files" "$(find . -name d0 -printf %h -quit)" >&2 && echo '{"identical": true}'"""
 
 
@@ -18,18 +20,28 @@ def aiohttp(sockets, more=""):
     return f"SOCKETS={sockets} {PYTHON} {ROOT}/tests/bench/peers/aiohttp_crawl.py $SEEDS {more}"
 
 
-def wget2(threads):
-    return f"wget2 -q -r -l 0 -H --max-threads={threads} --ca-certificate=$SSL_CERT_FILE --no-ocsp --compression=gzip -i $SEEDS"
+def wget2(threads, more=""):
+    return f"wget2 -q -r -l 0 -H --max-threads={threads} --ca-certificate=$SSL_CERT_FILE --no-ocsp --compression=gzip {more} -i $SEEDS"
 
 
 class Workload(NamedTuple):
     web: str
     contenders: dict  # ours first
     check: str = ""  # for every contender; otherwise only our WARC files are checked
+    stop_after: int = 0  # pages, on a web that has no end
 
 
 WORKLOADS = {
-    "headline": Workload("broad --tls --delay 100", {"larbin-py": daemon(1000), "aiohttp": aiohttp(1000), "wget2": wget2(200)}),
+    "wild": Workload(
+        "wild --tls --delay 100",
+        {
+            "larbin-py": daemon(200, "depthInSite none"),
+            "aiohttp": aiohttp(1000, "--scan"),
+            "wget2": wget2(200, "--ignore-tags=img,script,source,link"),
+        },
+        stop_after=15_000,
+    ),
+    "broad": Workload("broad --tls --delay 100", {"larbin-py": daemon(1000), "aiohttp": aiohttp(1000), "wget2": wget2(200)}),
     "list": Workload(
         "list --tls --delay 100",
         {
@@ -49,6 +61,10 @@ WORKLOADS = {
         "broad --delay 1000 --hosts 10000 --pages 10",
         {"larbin-py": daemon(10000), "with 1,000 sockets": daemon(1000)},
     ),
+    "site": Workload(
+        "broad --delay 100 --hosts 1 --pages 600",
+        {"larbin-py": f"{LARBIN} crawl $START", "wget2": "wget2 -q -r $START"},
+    ),
     "tree": Workload(
         "tree --delay 20",
         {
@@ -61,20 +77,31 @@ WORKLOADS = {
 }  # fmt: skip
 
 
+def measure(workload, command, seed, *, is_ours):
+    """One run. Ours must have stored what the server sent."""
+    our_check = COMMITTED if workload.stop_after else STORED
+    web = f"{workload.web} --seed {seed} --stop-after {workload.stop_after}"
+    result = testweb(web, command, workload.check or our_check * is_ours)
+    if not is_ours:
+        return result
+    assert not result["robots_breaches"], result
+    if workload.stop_after:
+        assert result["committed"] >= 0.9 * workload.stop_after, result
+    else:
+        assert not (result["exit"] or result["repeats"]), result
+        assert workload.check or (result["stored"] == result["fetched"] and result["log_agrees"]), result
+    return result
+
+
 def compare(name, workload, runs, seed):
     results = {contender: [] for contender in workload.contenders}
     for _ in range(runs):
         for contender, command in workload.contenders.items():
-            is_ours = contender == "larbin-py"
-            result = testweb(f"{workload.web} --seed {seed}", command, workload.check or STORED * is_ours)
+            result = measure(workload, command, seed, is_ours=contender == "larbin-py")
             print(f"  {contender}: {result}", file=sys.stderr)
-            if is_ours:
-                assert not (result["exit"] or result["repeats"] or result["robots_breaches"]), result
-                assert workload.check or (result["stored"] == result["fetched"] and result["log_agrees"]), (
-                    result
-                )
             results[contender].append(result)
     work = [result["fetched"] for series in results.values() for result in series]
+    work = [min(pages, workload.stop_after or pages) for pages in work]
     assert min(work) >= 0.98 * max(work), f"they did not do the same work: {work}"
 
     def median(contender, field):
