@@ -186,7 +186,7 @@ class Workbench:
             self._ring_alarms(now)
         while True:
             self.invited = None
-            if not (site := self._warm.popleft() if self._warm else self._next_cold(now, at_leisure)):
+            if not (site := self._warm.pop() if self._warm else self._next_cold(now, at_leisure)):
                 return None
             site.place = NOWHERE
             if site.due <= now and site.active < (1 if site.wait else site.sockets):
