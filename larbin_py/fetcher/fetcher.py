@@ -24,14 +24,17 @@ class Fetcher:
         self.pool, self.network, self.writer = pool, network, writer
         self.era = 0  # a request of an earlier one has been abandoned
 
-    def send(
+    def prepare(
         self,
         request: Request,
         on_head: Callable[[Reply], object],
         on_end: Callable[[Response | NoResponse], object],
-    ) -> None:
-        """`on_head` may set the reply's limit, or choose where its body goes. A challenge skips it."""
-        _Fetch(self, request, on_head, on_end).start()
+    ) -> Callable[[], None]:
+        """Returns the call that sends it.
+
+        `on_head` may set the reply's limit, or choose where its body goes. A challenge skips it.
+        """
+        return _Fetch(self, request, on_head, on_end).start
 
     def only_while(self, holds: Callable[[str], bool]) -> None:
         """Withdraw any request as soon as its host no longer passes this test."""

@@ -1,6 +1,7 @@
 """What goes into the fetcher, and what comes out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from larbin_py.net.dialer import Endpoint
@@ -10,7 +11,8 @@ from larbin_py.net.reply import Reply
 Field = tuple[bytes, bytes]
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     url: str
     endpoint: Endpoint
     first_url: str  # where its chain of redirects began
@@ -20,7 +22,8 @@ class Request(NamedTuple):
     impatient: bool = False  # whether to give up early on a server that does not accept the connection
 
 
-class Response(NamedTuple):
+@dataclass(slots=True)
+class Response:
     reply: Reply  # whole, or marked as truncated
     request: bytes  # as it was sent, less any secrets
     latency: float

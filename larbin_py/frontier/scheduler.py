@@ -218,6 +218,15 @@ class Scheduler:
                 return ticket
         return None
 
+    def next_batch(self, most: int, now: float, *, at_leisure: bool) -> list[Ticket]:
+        """A refused entry ends the batch, since it counts against its host's budget until it is finished."""
+        tickets: list[Ticket] = []
+        while len(tickets) < most and (ticket := self.next(now, at_leisure=at_leisure)):
+            tickets.append(ticket)
+            if isinstance(ticket, PageTicket) and ticket.refusal:
+                break
+        return tickets
+
     # ---- Sites get their addresses ----
 
     @property

@@ -51,40 +51,51 @@ class RobotsFetch:
     chain: list[str] = field(default_factory=list)  # the URLs that redirected, in order
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Site:
-    # Most sites never have these, so the defaults stay on the class.
+    host: str
+    origins: dict[str, Origin] = field(default_factory=dict)
     jar: Jar | None = None
-    ramp: Ramp | None = None  # if its sockets may grow
-    crawl_delay = 0.0
-    penalty = 0.0  # extra wait, because it said or showed that it is overloaded
-    penalty_raised = 0.0
-    usual_latency = 0.0
-    hold_until = 0.0
-    untried_addresses = 0
-    passed_over = 0  # entries in a row that were put off because their origin is down
-    waits_for_robots = False
-    newly_resolved = False
-    kept_open = False  # whether the connection of its last reply was
-    line = ""  # the name of the line that it stands in
+    pages: int = 0
+    failures: int = 0
+    received: int = 0
+    requested: int = 0
 
-    def __init__(self, host: str) -> None:
-        self.host = host
-        self.head: deque[Entry] = deque()  # the first entries of its queue on disk
-        self.robots_fetches: list[RobotsFetch] = []  # those whose next request goes to this site
-        self.in_flight: set[int] = set()  # the ids of the entries that have a ticket
-        self.queued = 0  # entries in its queue, those in flight too
-        self.origins: dict[str, Origin] = {}
-        self.addresses: list[str] = []  # those that the guard admits
-        self.addresses_expire = 0.0
-        self.pages = self.failures = self.received = self.requested = 0
-        self.place = NOWHERE
-        self.active = 0  # sockets in use
-        self.base_wait = self.address_wait = 0.0
-        self.sockets = 1
-        self.last_end = 0.0
-        self.warm = 0  # sockets that it has just freed, and may take again ahead of other sites
-        self.turn_left = 0  # requests it may still make before it loses that right
-        self.turn_ends = self.freed_at = 0.0
+    # Its queue.
+    queued: int = 0  # entries, those in flight too
+    head: deque[Entry] = field(default_factory=deque)  # the first of those on disk
+    in_flight: set[int] = field(default_factory=set)  # the ids of those that have a ticket
+    passed_over: int = 0  # entries in a row that were put off because their origin is down
+    robots_fetches: list[RobotsFetch] = field(default_factory=list)  # whose next request goes here
+    waits_for_robots: bool = False
+
+    # Its addresses.
+    addresses: list[str] = field(default_factory=list)  # those that the guard admits
+    addresses_expire: float = 0.0
+    untried_addresses: int = 0
+    newly_resolved: bool = False
+
+    # Its pace.
+    base_wait: float = 0.0
+    address_wait: float = 0.0
+    crawl_delay: float = 0.0
+    penalty: float = 0.0  # extra wait, because it said or showed that it is overloaded
+    penalty_raised: float = 0.0
+    usual_latency: float = 0.0
+    last_end: float = 0.0
+    hold_until: float = 0.0
+    sockets: int = 1
+    ramp: Ramp | None = None  # if its sockets may grow
+
+    # Its turn.
+    place: int = NOWHERE
+    line: str = ""  # the name of the line that it stands in
+    active: int = 0  # sockets in use
+    kept_open: bool = False  # whether the connection of its last reply was
+    warm: int = 0  # sockets that it has just freed, and may take again ahead of other sites
+    turn_left: int = 0  # requests it may still make before it loses that right
+    turn_ends: float = 0.0
+    freed_at: float = 0.0
 
     @property
     def wait(self) -> float:

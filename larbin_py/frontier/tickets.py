@@ -1,6 +1,6 @@
 """What the scheduler hands out. Each ticket goes back to it once: finished, retried, moved or given back."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.site import Origin, RobotsFetch, Site
@@ -35,7 +35,8 @@ class RobotsTicket(_Leave):
 Ticket = PageTicket | RobotsTicket
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     """What a reply shows of its host."""
 
     status: int

@@ -16,7 +16,7 @@ time to spare, since a handshake would otherwise cost more than it gains.
 
 import heapq
 import itertools
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from typing import NamedTuple
 
 from larbin_py.frontier.policy import Policy
@@ -76,7 +76,8 @@ class Workbench:
         self.nodes = 1  # how many share the wait for an address
         self._alarms: list[_Alarm] = []
         self._order = itertools.count()
-        self._warm: deque[Site] = deque()  # in the middle of a turn
+        # Sites in the middle of a turn. The last goes first, as its connection is the likeliest to be open.
+        self._warm: list[Site] = []
         self.ready: OrderedDict[Site, None] = OrderedDict()
         self._wanting_more: OrderedDict[Site, None] = OrderedDict()  # those that have a socket already
         self._lookups = {name: Line(name) for name in (RESOLVER_AGAIN, RESOLVER)}

@@ -28,9 +28,10 @@ class Changes(Output):
         document.digest = (
             (yield from digest_in_slices(body.pieces())) if body.file else digest_of(body.whole())
         )
-        before = self._readable(document.entry)
+        earlier = self._earlier(document.entry)
+        before = earlier if earlier and not earlier.is_lost else None
         if document.outcome != "success":
-            if reply.status in (404, 410) and self._earlier(document.entry):
+            if reply.status in (404, 410) and earlier:
                 document.change = "gone"
         elif before and (reply.status == 304 or before.digest == document.digest):
             document.change, document.same_as, document.digest = "unchanged", before, before.digest
@@ -40,19 +41,15 @@ class Changes(Output):
             document.change = "changed" if before else ""
             if document.settings.page_no_duplicate and body.size:
                 yield from self._find_original(document)
-        if (
-            document.has_content
-            and not before
-            and (self._notes.has(RECRAWLING) or self._earlier(document.entry))
-        ):
+        if (earlier or self._notes.has(RECRAWLING)) and document.has_content and not before:
             document.change = "new"
 
     def _earlier(self, entry: Entry) -> Capture | None:
         return self._captures.get(entry.id) if entry.recheck else None
 
-    def _readable(self, entry: Entry) -> Capture | None:
+    def _has_readable(self, entry: Entry) -> bool:
         earlier = self._earlier(entry)
-        return earlier if earlier and not earlier.is_lost else None
+        return bool(earlier and not earlier.is_lost)
 
     def _find_original(self, document: Document) -> Findings:
         digest = document.digest
@@ -76,7 +73,7 @@ class Changes(Output):
             captures.keep(
                 entry.id, same._replace(etag=etag or same.etag, last_modified=modified or same.last_modified)
             )
-        elif result.has_content and (whole or not self._readable(entry)):
+        elif result.has_content and (whole or not self._has_readable(entry)):
             # An older page is better than part of a newer one, and a part must not answer for the whole.
             validators = (etag, modified) if whole else ("", "")
             content_type, size = reply.header(b"content-type"), reply.body.size

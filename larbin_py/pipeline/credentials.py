@@ -7,6 +7,7 @@ output sees them.
 import re
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 
 from larbin_py.fetcher.messages import Response
 from larbin_py.fetcher.requests import EVERY_SITE, RequestWriter, site_of
@@ -50,7 +51,7 @@ class Credentials:
             reply.fields = [(name, value) for name, value in reply.fields if name.lower() not in _SET_COOKIE]
             for name in _SET_COOKIE:
                 reply.headers.pop(name, None)
-        return response._replace(request=_COOKIE_HEADER.sub(b"", response.request))
+        return replace(response, request=_COOKIE_HEADER.sub(b"", response.request))
 
 
 def forget_logins(db: sqlite3.Connection) -> None:

@@ -105,18 +105,22 @@ class Pipeline:
 
     # ---- 2. Its turn comes, and the fetcher sends the request ----
 
-    def start(self, ticket: Ticket, proxy_address: str) -> None:
+    def start(self, tickets: Sequence[Ticket], proxy_address: str) -> None:
+        """All are made ready before any goes out, since code runs slowly after a system call."""
+        for go in [self._prepare(ticket, ticket.address or proxy_address) for ticket in tickets]:
+            go()
+
+    def _prepare(self, ticket: Ticket, address: str) -> Callable[[], None]:
         on_head: Callable[[Reply], object]
         if isinstance(ticket, RobotsTicket):
             fields, on_head, on_end = [], robots.limit_size, partial(self._robots_ended, ticket)
         elif ticket.refusal:
-            self._end_unfetched(ticket, ticket.refusal)
-            return
+            return partial(self._end_unfetched, ticket, ticket.refusal)
         else:
-            document = Document(ticket.entry, self._scope)
+            document = Document(ticket.entry, self._scope, self._settings)
             fields = self._chain.transfer.fields(ticket.entry)
             on_head, on_end = partial(self._head_came, document), partial(self._page_ended, ticket, document)
-        self._fetcher.send(self._request(ticket, fields, ticket.address or proxy_address), on_head, on_end)
+        return self._fetcher.prepare(self._request(ticket, fields, address), on_head, on_end)
 
     def _request(self, ticket: Ticket, fields: list[Field], address: str) -> Request:
         site, origin = ticket.site, ticket.origin

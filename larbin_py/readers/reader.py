@@ -1,8 +1,10 @@
 """What a reader is given, and what it gives back."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from larbin_py.conf.settings import Settings
 from larbin_py.frontier.captures import Capture
 from larbin_py.frontier.entry import PAGE, Entry
 from larbin_py.frontier.links import Links
@@ -15,27 +17,28 @@ from larbin_py.scope.scope import Scope
 LINKS_A_STEP = 1000
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Document:
     """A reply to a request for a page, and the facts that have been found out about it so far."""
 
-    reply: Reply  # from when its head has come
-    time = 0.0  # when all of it had, by the system clock
+    entry: Entry
+    scope: Scope
+    settings: Settings
+    reply: Reply = field(init=False)  # from when its head has come
+    time: float = 0.0  # when all of it had, by the system clock
     outcome: Outcome = "success"
-    detail = ""
-    wanted = True  # whether the reply is to be read and stored
-    over_limit = False  # whether it unpacks to more than maxDecodedSize
-    is_sitemap = False
-    digest = ""
+    detail: str = ""
+    wanted: bool = True  # whether the reply is to be read and stored
+    over_limit: bool = False  # whether it unpacks to more than maxDecodedSize
+    is_sitemap: bool = False
+    digest: str = ""
     same_as: Capture | None = None  # a stored body that this one repeats
-    change = ""  # in a recrawl: "new", "changed", "unchanged" or "gone"
-    redirect = ""  # where it points
+    change: str = ""  # in a recrawl: "new", "changed", "unchanged" or "gone"
+    redirect: str = ""  # where it points
     # These are filled in only if something asks for them.
     links: Sequence[str] | None = None
-    body = b""
+    body: bytes = b""
     staged_file: StagedFile | None = None
-
-    def __init__(self, entry: Entry, scope: Scope) -> None:
-        self.entry, self.scope, self.settings = entry, scope, scope.settings
 
     @property
     def has_content(self) -> bool:

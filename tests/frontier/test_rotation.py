@@ -47,3 +47,13 @@ def test_sites_take_turns_in_memory_and_forget_nothing(larbin, web, wait, shuffl
     order = [request.host for request in web.page_requests]
     last_requests = {host: at for at, host in enumerate(order)}
     assert len(set(order[: min(last_requests.values())])) >= 12
+
+
+def test_sites_in_mid_turn_do_not_close_each_others_connections(larbin, web):
+    """A site's queue is dry until its first page is read, and by then another has taken its socket."""
+    hosts, pages = 12, 30
+    web.default, web.routes["/"] = page(), page(*(f"/{n}" for n in range(pages)), text="word " * 400_000)
+    starts = (f"startUrl {web.url(host=f'h{n}.test')}" for n in range(hosts))
+    larbin.crawl_all(*starts, "pagesConnexions 3 siteConnexions 1 maxPageSize 0")
+    assert len(web.page_requests) == hosts * (pages + 1)
+    assert len({request.connection for request in web.requests}) <= 5 * hosts
