@@ -186,6 +186,7 @@ class ClusterControls(Controls):
                     self._reload(by_operator=False)
                 case "raise_priority", [urls, priority]:
                     self._g.store.scheduler.raise_priority(urls, priority, self._g.poller.now)
+                    self._backlog.raise_on_arrival(urls, priority)
                 case "requeue", [order]:
                     super().requeue(order, lambda count: None)
 

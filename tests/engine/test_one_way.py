@@ -64,6 +64,18 @@ def test_a_priority_reaches_the_node_that_holds_the_host(larbin, web, gate, star
     assert sorted(map(web.url, web.paths)) == sorted(urls)
 
 
+def test_a_priority_holds_for_a_url_that_no_node_has_copied_yet(larbin, web, start_redis):
+    larbin.command = with_constants(frontier__shared__backlog__SETTLING_SECONDS=3)
+    larbin.daemon(f"cluster {start_redis().url} siteConnexions 1")
+    web.default, urls = page(), [web.url(f"/{n}") for n in range(100)]
+    larbin("pause")
+    larbin("feed", *urls)
+    larbin("feed", "--priority", 9, urls[90])
+    wait_for(lambda: "behind 99 URLs" in why(larbin, urls[99])["summary"])
+    larbin("resume")
+    assert wait_for(lambda: web.paths)[0] == "/90"
+
+
 @pytest.mark.parametrize(
     ("with_session", "plain", "state"), [(200, None, "fetched"), (404, 200, "fetched"), (404, 404, "failed")]
 )

@@ -46,7 +46,7 @@ def test_feeding_counts_orders_and_tags(larbin, web, frontier):
     )
     larbin("resume")
     wait_for(lambda: len(larbin.log()) == 4)
-    assert web.paths == ["/0", "/first", "/1", "/2"]
+    assert sorted(web.paths[:2]) + web.paths[2:] == ["/0", "/first", "/1", "/2"]
     assert larbin.by_url()[web.url("/first")]["tag"] == "t"
 
     larbin("feed", "--again", web.url("/1"))

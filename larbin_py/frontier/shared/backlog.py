@@ -8,6 +8,7 @@ import contextlib
 import json
 import logging
 import sqlite3
+from collections import OrderedDict
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -39,6 +40,7 @@ EMPTY_SECONDS = 10  # how long a crawl that has never had a URL waits for one
 MAX_BACK_OFF = 5.0
 _CLAIMS_A_CALL = 500
 _MAX_SENT = 5_000_000  # the filter of links already sent is started afresh at this size
+_MAX_RAISES = 100_000  # that are kept for entries which have yet to be copied
 
 
 class SharedEntry(NamedTuple):
@@ -103,6 +105,7 @@ class SharedBacklog:
             on_gap=node.server_lost_too_much,
         )
         self._sent = SeenSet()
+        self._raises: OrderedDict[str, int] = OrderedDict()  # a priority by URL, oldest first
         self._started = self._next_round = self._next_survey = poller.now
         self._back_off = 0.0
         self._quiet_surveys, self._known = 0, 0
@@ -184,6 +187,14 @@ class SharedBacklog:
 
     def raise_elsewhere(self, urls: Sequence[str], priority: int) -> None:
         self.members.say({"action": "raise_priority", "arguments": [urls, priority]})
+        self.raise_on_arrival(urls, priority)
+
+    def raise_on_arrival(self, urls: Sequence[str], priority: int) -> None:
+        """The server's entries keep their old priority, and this node may have yet to copy them."""
+        for url in urls:
+            self._raises[url] = max(priority, self._raises.pop(url, priority))
+        while len(self._raises) > _MAX_RAISES:
+            self._raises.popitem(last=False)
 
     def done(self, entry: Entry) -> None:
         self._outbox.ended.append(entry.id)
@@ -211,6 +222,7 @@ class SharedBacklog:
             if epoch != self._parts.leases[part].epoch or self._has_claim(part, message):
                 continue
             url, via, hops, max_hops, priority, kind, tag, given, progress = json.loads(text)
+            priority = max(priority, self._raises.get(url, priority))
             (id,) = self._ledger.append(
                 Links([url], via, 0, hops, max_hops, kind, priority, None, [tag], [given])
             )
