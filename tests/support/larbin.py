@@ -144,7 +144,7 @@ def with_constants(**values):
     """The command, with constants changed so that a test can reach a limit: `package__module__NAME=value`."""
     lines = []
     for place, value in values.items():
-        package, file, name = place.split("__", 2)
-        module = f"larbin_py.{package}.{file}"
+        *path, name = place.split("__")
+        module = ".".join(["larbin_py", *path])
         lines.append(f"import {module}; assert {module}.{name}; {module}.{name} = {value!r}")
     return [sys.executable, "-c", "\n".join([*lines, "import larbin_py.__main__"])]
