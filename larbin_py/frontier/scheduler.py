@@ -36,7 +36,7 @@ from larbin_py.web.traps import may_hold_session
 from larbin_py.web.urls import host_of, origin_of
 
 URLS_A_SORT = 2000
-SORT_SECONDS = 0.1  # while every site has work, new URLs gather this long, as a larger batch is cheaper
+SORT_SECONDS = 0.1  # while every site has work, new links gather this long, as a larger batch is cheaper
 GIVEN_BACK_SECONDS = 1  # so that a site does not ask again at once for what we cannot do
 _RETRIES_A_CALL = 500
 _SITES_A_CALL = 32
@@ -77,6 +77,7 @@ class Scheduler:
             self.sites, self._site_queues, self.workbench, self.health, self._waits, policy
         )
         self._next_sort = 0.0
+        self._last_seed_id = 0
         self.last_ending = 0.0
 
     def _read_records(self, notes: Notes) -> None:
@@ -97,6 +98,8 @@ class Scheduler:
         if links.via and not links.keys and may_hold_session(links.urls):
             return self._add_with_sessions(links, now)
         accepted = self.backlog.offer(links)
+        if not links.via:
+            self._last_seed_id = self.ledger.last_id
         if links.priority > 0:
             self._site_queues.add(self.backlog.take_urgent(), now)
             if not links.via and (known := links.without(accepted.urls).urls):
@@ -187,7 +190,8 @@ class Scheduler:
         self._site_queues.add(backlog.take_urgent(), now)
         if self.queues.next_retry <= now:
             self._site_queues.add(self.queues.due_retries(now, _RETRIES_A_CALL), now)
-        if self._may_sort and (at_leisure or now >= self._next_sort or backlog.unsorted >= URLS_A_SORT):
+        is_time = at_leisure or now >= self._next_sort or backlog.unsorted >= URLS_A_SORT
+        if self._may_sort and (is_time or backlog.holds_back(self._last_seed_id)):
             self._next_sort = now + SORT_SECONDS
             ids_by_host, entries = backlog.take(URLS_A_SORT)
             self._site_queues.add(entries, now)

@@ -174,9 +174,8 @@ def test_a_room_that_was_on_the_top_list_stays_while_there_is_space(collector, s
 
     service.top = [103]  # the room that has been off the list longest makes way
     collector.until("connected", 102, 103)
-    assert collector.rows("SELECT room, reason FROM gaps WHERE ended IS NULL", 1) == [
-        (101, "no longer listed")
-    ]
+    open_gaps = "SELECT room, reason FROM gaps WHERE ended IS NULL"
+    wait_for(lambda: collector.rows(open_gaps) == [(101, "no longer listed")], "the next commit")
     assert "a higher maxRooms would keep it" in collector.log
 
     collector.stop()
