@@ -11,7 +11,7 @@ def fetch_open(g: Global) -> None:
     until = poller.tick() + _SLICE_SECONDS
     while (room := g.room()) > 0:
         tickets = scheduler.next_batch(min(room, _TICKETS_A_LOOK), poller.now, at_leisure=poller.at_leisure)
-        if not tickets:
+        if not (tickets or scheduler.workbench.ready):
             if scheduler.awaits_lookups and not (g.resolver.in_flight or g.resolver_watch.down_since):
                 g.busy = True  # No answer is on its way to wake the loop for them.
             return

@@ -28,7 +28,7 @@ from larbin_py.frontier.site_queues import SiteQueues
 from larbin_py.frontier.sites import Sites, forget_findings
 from larbin_py.frontier.tickets import Answer, PageTicket, RobotsTicket, Ticket
 from larbin_py.frontier.waits import Waits
-from larbin_py.frontier.workbench import Workbench
+from larbin_py.frontier.workbench import SITES_A_LOAD, Workbench
 from larbin_py.net.failure import Failure
 from larbin_py.outcomes import FINE, TRAPS
 from larbin_py.state.database import Notes
@@ -239,8 +239,10 @@ class Scheduler:
 
     def next_lookup(self) -> Site | None:
         """A site whose name is to be looked up. It comes back to `resolved` or `not_resolved`."""
-        # No further ahead of the sockets than they need, or the answers would expire unused.
-        return self.workbench.next_to_resolve() if len(self.workbench.ready) < self._policy.sockets else None
+        # No further ahead of the sockets than they need, or the answers would expire unused. The sites that
+        # were just loaded do not count, since they may lack an address themselves.
+        is_needed = len(self.workbench.ready) < self._policy.sockets + SITES_A_LOAD
+        return self.workbench.next_to_resolve() if is_needed else None
 
     def resolved(self, site: Site, addresses: list[str], expire: float, now: float) -> None:
         site.addresses, site.untried_addresses = addresses, len(addresses) - 1
