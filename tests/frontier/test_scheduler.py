@@ -7,6 +7,7 @@ import random
 import pytest
 
 from larbin_py.frontier import queues, scheduler, site_queues, sites, workbench
+from larbin_py.frontier.workbench import SITES_A_LOAD
 from larbin_py.net.failure import Failure
 from larbin_py.net.resolver import QUERIES_A_NAME
 from larbin_py.web.urls import host_of
@@ -258,3 +259,13 @@ def test_names_that_got_no_answer_share_half_of_the_lookups(world):
     web.take()
     web.take()
     assert [site.host in silent for site in web.lookups] == [True, True, False]
+
+
+def test_hosts_that_were_just_loaded_do_not_hold_up_the_lookups_of_earlier_ones(world):
+    web = world(hosts_apart(250), "")
+    web.add(urls_on(web.hosts, 1))
+    web.scheduler.sort(web.now)
+    while web.scheduler.workbench.ready:
+        assert not web.scheduler.next(web.now)
+    web.take()
+    assert len(web.lookups) == SITES_A_LOAD
