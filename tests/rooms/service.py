@@ -319,13 +319,13 @@ class Chat(_Peer):
             self.hang_up()
         elif user != auth["uid"] or how == "hang up" or len(service.chats) == service.most_chats:
             self.hang_up()
-        elif how != "ignore":
+        elif how == "accept and hang up":
             self.send(packet({"code": 0}, 8, 1))
-            if how == "accept and hang up":
-                self.hang_up()
-                return
+            self.hang_up()
+        elif how != "ignore":
             if self.room in service.chats:
                 service.faults.append(f"opened a second connection to room {self.room}")
-            service.chats[self.room] = self
+            service.chats[self.room] = self  # First, since a test may look as soon as the client is in.
+            self.send(packet({"code": 0}, 8, 1))
             self._hang_up_in(service.heartbeat_timeout)
             service.on_join(self)
