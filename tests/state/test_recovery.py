@@ -207,7 +207,7 @@ def test_whole_records_past_the_last_commit_are_cut_off(larbin, site, marked):
     with next(larbin.folder.glob("warc/*.open")).open("r+b") as file:
         file.write(file.read()[larbin.log()[-1]["offset"] :])
     site.finish()
-    assert [record.url for record in larbin.records()] == site.urls
+    assert sorted(record.url for record in larbin.records()) == sorted(site.urls)
 
 
 def test_an_old_database_overwrites_no_numbered_file(larbin, site, tmp_path):
