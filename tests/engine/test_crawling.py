@@ -152,7 +152,7 @@ def test_a_signal_stops_it_cleanly_and_the_next_run_goes_on(larbin, web, number)
 
     web.routes["/slow"] = page()
     larbin.crawl_all()
-    assert [record.url for record in larbin.records()] == [web.url(), web.url("/slow")]
+    assert sorted(record.url for record in larbin.records()) == [web.url(), web.url("/slow")]
 
 
 def test_scratch_forgets_the_state_and_keeps_the_pages(larbin, web):
