@@ -29,7 +29,7 @@ class Changes(Output):
             (yield from digest_in_slices(body.pieces())) if body.file else digest_of(body.whole())
         )
         earlier = self._earlier(document.entry)
-        before = earlier if earlier and not earlier.is_lost else None
+        before = _if_readable(earlier)
         if document.outcome != "success":
             if reply.status in (404, 410) and earlier:
                 document.change = "gone"
@@ -46,10 +46,6 @@ class Changes(Output):
 
     def _earlier(self, entry: Entry) -> Capture | None:
         return self._captures.get(entry.id) if entry.recheck else None
-
-    def _has_readable(self, entry: Entry) -> bool:
-        earlier = self._earlier(entry)
-        return bool(earlier and not earlier.is_lost)
 
     def _find_original(self, document: Document) -> Findings:
         digest = document.digest
@@ -73,7 +69,7 @@ class Changes(Output):
             captures.keep(
                 entry.id, same._replace(etag=etag or same.etag, last_modified=modified or same.last_modified)
             )
-        elif result.has_content and (whole or not self._has_readable(entry)):
+        elif result.has_content and (whole or not _if_readable(self._earlier(entry))):
             # An older page is better than part of a newer one, and a part must not answer for the whole.
             validators = (etag, modified) if whole else ("", "")
             content_type, size = reply.header(b"content-type"), reply.body.size
@@ -87,3 +83,7 @@ class Changes(Output):
             del self._claims[result.digest]
             if gate := self._gates.pop(result.digest, None):
                 gate.open()
+
+
+def _if_readable(capture: Capture | None) -> Capture | None:
+    return capture if capture and not capture.is_lost else None
