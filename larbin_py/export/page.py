@@ -13,7 +13,7 @@ from larbin_py.frontier.captures import Capture
 # The HTTP and HTML parsers take longer to import than a small export takes, so only who needs them does.
 if TYPE_CHECKING:
     from larbin_py.export.content import Content
-    from larbin_py.web.html import Parsed
+    from larbin_py.web.parsed import Parsed
 
 _SNIFFED_SIZE = 1024
 
@@ -37,6 +37,7 @@ class Page:
     @cached_property
     def _read(self) -> _Read:
         from larbin_py.web import html
+        from larbin_py.web.parsed import Parsed
 
         row, capture, media_type = self._row, self.capture, self.media_type
         limit = self._limit if is_text(media_type) else _SNIFFED_SIZE
@@ -47,7 +48,7 @@ class Page:
         if not is_html and not is_text(media_type, body):
             return _Read(status, None, None)
         self._note_end(content)
-        return _Read(status, body, html.Parsed(body, capture.content_type, self.url) if is_html else None)
+        return _Read(status, body, Parsed(body, capture.content_type, self.url) if is_html else None)
 
     def _content(self, limit: int, spool: Path | None = None) -> "Content":
         from larbin_py.export.content import Content

@@ -5,6 +5,7 @@ from larbin_py.frontier.entry import PAGE, REQUISITE, Entry
 from larbin_py.readers.reader import Document, Findings, Hrefs
 from larbin_py.scope import query_traps
 from larbin_py.web import html
+from larbin_py.web.references import References, refresh_target
 from larbin_py.web.robots import forbids_following, product_token
 from larbin_py.web.scanner import find_links
 from larbin_py.web.urls import host_of, resolve
@@ -31,7 +32,7 @@ class PageReader:
         )
         yield NEXT_STAGE
         if b"refresh" in reply.headers:
-            links.pages += resolve(url, html.refresh_target(reply.header(b"refresh")))
+            links.pages += resolve(url, refresh_target(reply.header(b"refresh")))
         if (links.directives or b"x-robots-tag" in reply.headers) and _says_nofollow(document, links):
             links.pages, document.detail = [], "it says nofollow"
         if len(links.base) > settings.max_url_length:
@@ -57,7 +58,7 @@ def _leads_on(entry: Entry) -> bool:
     )
 
 
-def _says_nofollow(document: Document, links: html.Links) -> bool:
+def _says_nofollow(document: Document, links: References) -> bool:
     agent = document.settings.user_agent
     values = [value.decode("latin-1") for value in document.reply.every(b"x-robots-tag")]
     values += [content for name, content in links.directives if name in ("robots", product_token(agent))]

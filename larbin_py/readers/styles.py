@@ -2,7 +2,7 @@
 
 from larbin_py.frontier.entry import REQUISITE
 from larbin_py.readers.reader import Document, Findings, Hrefs
-from larbin_py.web.html import style_links
+from larbin_py.web.references import style_links
 
 _MAX_SIZE = 2_000_000
 

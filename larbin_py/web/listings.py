@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from larbin_py.web import html
+from larbin_py.web.references import References
 from larbin_py.web.urls import resolve
 
 _LINKS_A_STEP = 500
@@ -60,7 +61,7 @@ def read_html(
 ) -> Generator[Any, None, Listing]:
     """Yields between slices of the work."""
     document, encoding, whole = yield from html.parse(pieces, charset, xhtml=xhtml)
-    listing, found = Listing(top_of(url)), html.Links(document, url)
+    listing, found = Listing(top_of(url)), References(document, url)
     if not whole or len(found.pages) > max_links:
         listing.missed = TOO_LARGE
     title = element.text.strip() if (element := document.find("title")) is not None else ""

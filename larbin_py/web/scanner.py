@@ -1,6 +1,6 @@
 """Finds the links of a page without building its tree, where that gives the same links.
 
-The scanner picks out the anchors' hrefs and the source of the few other tags that count, and `html.Links`
+The scanner picks out the anchors' hrefs and the source of the few other tags that count, and `References`
 reads those as it would read the whole page. A page that the scanner might misread goes to the parser.
 
 The two still differ on tags that a browser ignores within an SVG image's CDATA, after <template><col> or
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import frostwork
 
 from larbin_py.web import html
+from larbin_py.web.references import ANCHOR_HREFS, LINKING_TAGS, NARROWED_TAGS, References
 
 MIN_SIZE = 100_000  # The tree of a smaller page costs no more than a scan.
 _LARGE_SIZE, MAX_SIZE = 500_000, 4_000_000
@@ -57,7 +58,7 @@ def find_links(
     xhtml: bool = False,
     images: bool = False,
     requisites: bool = False,
-) -> Generator[Any, None, tuple[html.Links, str, bool]]:
+) -> Generator[Any, None, tuple[References, str, bool]]:
     """Returns the links, the page's encoding, and whether all of it was read. Yields between slices."""
     start = html.read_ahead(pieces, MAX_SIZE)
     if MIN_SIZE <= len(start) <= MAX_SIZE and not (xhtml or images or requisites):
@@ -66,14 +67,14 @@ def find_links(
             yield  # All of it may have been searched for a <meta>.
         charset = encoding
         if scanned := scan(start if encoding == "utf-8" else html.decode_as(start, encoding).encode()):
-            links = html.Links(html.parse_whole(scanned.excerpt, "utf-8"), url)
+            links = References(html.parse_whole(scanned.excerpt, "utf-8"), url)
             links.pages[:0] = scanned.anchor_hrefs
             return links, encoding, True
         yield
     tree, encoding, whole = yield from html.parse(itertools.chain((start,), pieces), charset, xhtml=xhtml)
     if not whole:
         yield
-    return html.Links(tree, url, images=images, requisites=requisites), encoding, whole
+    return References(tree, url, images=images, requisites=requisites), encoding, whole
 
 
 def scan(markup: bytes) -> Scanned | None:
@@ -126,9 +127,9 @@ def _slice_end(markup: bytes, start: int) -> int:
 
 @cache
 def _schema() -> "frostwork.Page":
-    linking = (html.NARROWED_TAGS.get(tag, tag) for tag in html.LINKING_TAGS)
+    linking = (NARROWED_TAGS.get(tag, tag) for tag in LINKING_TAGS)
     tags = ", ".join((*linking, *_SUSPECT_TAGS, _PROBE_NAME))
     schema = frostwork.Page()
-    for selector in (html.ANCHOR_HREFS, f":is({tags})", *_SUSPECTS):
+    for selector in (ANCHOR_HREFS, f":is({tags})", *_SUSPECTS):
         schema.field_all(selector, selector)
     return schema

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from larbin_py.web import html
+from larbin_py.web.parsed import Parsed
+from larbin_py.web.references import References
 from tests.support.web import reply
 
 CHINESE = "中" * 400
@@ -37,7 +39,7 @@ def test_encodings(name):
     content_type, text, encoding = TEXTS[name]
     assert html.decode_text(text.encode(encoding), content_type) == text
     if "html" in content_type:
-        page = html.Parsed(text.encode(encoding), content_type, "http://a.test/")
+        page = Parsed(text.encode(encoding), content_type, "http://a.test/")
         assert "\ufffd" not in page.text()
         assert page.source() == text
 
@@ -73,17 +75,17 @@ def test_any_element_of_xhtml_may_close_itself(size):
         while True:
             next(steps)
     document = end.value.value[0]
-    assert html.Links(document, "http://a.test/").pages == ["/1", "/2", "/frame"]
+    assert References(document, "http://a.test/").pages == ["/1", "/2", "/frame"]
     assert [link.text for link in document.select("a")] == ["", "a/>"]
     assert len(document.select("br")) == 1
 
 
 def test_export_reads_xhtml_as_such():
-    assert "three" in html.Parsed(XHTML, "Application/XHTML+XML; charset=utf-8", "http://a.test/").text()
-    assert html.Parsed(XHTML, "text/html", "http://a.test/").links() == []  # as in a browser
+    assert "three" in Parsed(XHTML, "Application/XHTML+XML; charset=utf-8", "http://a.test/").text()
+    assert Parsed(XHTML, "text/html", "http://a.test/").links() == []  # as in a browser
 
 
 @pytest.mark.parametrize("before", ["", MANY_TAGS], ids=["small", "large"])
 def test_what_is_in_a_shadow_root_counts(before):
     markup = f"{before}<div><template id=t shadowRootMode=closed><a href=/in></a></template></div>"
-    assert html.Parsed(markup.encode(), "text/html", "http://a.test/").links() == ["http://a.test/in"]
+    assert Parsed(markup.encode(), "text/html", "http://a.test/").links() == ["http://a.test/in"]

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from larbin_py.web import html, scanner
+from larbin_py.web.references import LINKING_TAGS, References
 
 URL = "http://a.test/"
 THOROUGH = bool(os.environ.get("LARBIN_FUZZ"))
@@ -33,7 +34,7 @@ def found(markup, charset=None):
 
 def parsed(markup, charset=None):
     tree = html.parse_whole(markup, charset)
-    return facts(html.Links(tree, URL), tree.encoding.lower(), True)
+    return facts(References(tree, URL), tree.encoding.lower(), True)
 
 
 def test_real_pages(shared_data):
@@ -99,7 +100,7 @@ def test_deep_markup_is_never_given_to_the_scanner_in_bulk(name, monkeypatch):
     assert scanner.scan(b"<%sx>" % name * 10_000 + b"</%sy>" % name * 10_000) is None
 
 
-@pytest.mark.parametrize("tag", [*html.LINKING_TAGS, *scanner._SUSPECT_TAGS, "script", "style"])
+@pytest.mark.parametrize("tag", [*LINKING_TAGS, *scanner._SUSPECT_TAGS, "script", "style"])
 def test_nesting_does_not_multiply_what_is_copied(tag):
     markup = f"<svg>{f'<{tag}>' * 50}{'x' * 10_000}"
     columns = scanner._schema().extract(markup).to_dict().values()

@@ -1,0 +1,94 @@
+"""A stored page, as export and the Python API read it."""
+
+import turbohtml
+from turbohtml import Document
+
+from larbin_py.web.html import (
+    SAFE_SIZE,
+    XHTML_TYPE,
+    charset_of,
+    decode_as,
+    media_type_of,
+    parse,
+    parse_whole,
+    text_encoding,
+)
+from larbin_py.web.references import References
+from larbin_py.web.urls import resolve
+
+_NOT_WEB_LINKS = (
+    'a[href]:not([href^="http:" i], [href^="https:" i], [href^="mailto:" i], [href^="ftp:" i]), '
+    'img[src]:not([src^="http:" i], [src^="https:" i])'
+)
+
+
+class Parsed:
+    """A page for export: parsed when first needed, in one go, but within the same bounds as in the crawl."""
+
+    def __init__(self, markup: bytes, content_type: str, url: str) -> None:
+        self._markup, self._content_type, self._url = markup, content_type, url
+        self._xhtml = media_type_of(content_type) == XHTML_TYPE
+        self._parsed: Document | None = None
+        self._encoding = ""
+        self.whole = True  # False once the bounds have cut it short
+
+    def _document(self) -> Document:
+        steps = parse(iter((self._markup,)), charset_of(self._content_type), xhtml=self._xhtml)
+        while self._parsed is None:
+            try:
+                next(steps)
+            except StopIteration as end:
+                self._parsed, self._encoding, self.whole = end.value
+        return self._parsed
+
+    def _known_encoding(self) -> str:
+        if not self._encoding and len(self._markup) > SAFE_SIZE:
+            self._encoding = text_encoding(self._markup, self._content_type)
+        elif not self._encoding:
+            self._document()
+        return self._encoding
+
+    def source(self) -> str:
+        return decode_as(self._markup, self._known_encoding())
+
+    def title(self) -> str | None:
+        encoding = self._known_encoding()
+        end = self._markup.find(b"</title>", 0, SAFE_SIZE)
+        if self._parsed is None and end > 0 and not self._xhtml:
+            top = parse_whole(self._markup[: end + len(b"</title>")], encoding)
+            if (title := _title(top)) is not None:
+                return title
+        return _title(self._document())
+
+    def text(self) -> str:
+        return self._document().to_text()
+
+    def links(self) -> list[str]:
+        """The pages that it links to, each once."""
+        links = References(self._document(), self._url)
+        hrefs = dict.fromkeys([href.partition("#")[0] if "#" in href else href for href in links.pages])
+        return list(dict.fromkeys(resolve(links.base, hrefs, self._encoding)))
+
+    def markdown(self) -> str:
+        """With absolute links, of which none runs a script. It rewrites the document's links."""
+        document = self._document()
+        base = document.base_url(self._url)
+        try:
+            document.resolve_links(base)
+        except ValueError:  # one malformed link stops it; this way is several times slower
+            document.rewrite_links(lambda href: _absolute(base, href))
+        for element in document.select(_NOT_WEB_LINKS):
+            del element.attrs["href" if element.tag == "a" else "src"]
+        return document.to_markdown()
+
+
+def _title(document: Document) -> str | None:
+    title = document.find("title")
+    if title is not None and title.namespace is not turbohtml.Namespace.HTML:  # an SVG image has titles too
+        titles = document.iter_elements("title")
+        title = next((other for other in titles if other.namespace is turbohtml.Namespace.HTML), None)
+    return None if title is None else " ".join(title.text.split())
+
+
+def _absolute(base: str, href: str) -> str | None:
+    return next((url + "".join(href.partition("#")[1:]) for url in resolve(base, [href])), None)
