@@ -12,8 +12,8 @@ from larbin_py.frontier.captures import Capture
 
 # The HTTP and HTML parsers take longer to import than a small export takes, so only who needs them does.
 if TYPE_CHECKING:
+    from larbin_py.content.parsed import Parsed
     from larbin_py.export.content import Content
-    from larbin_py.web.parsed import Parsed
 
 _SNIFFED_SIZE = 1024
 
@@ -36,8 +36,8 @@ class Page:
 
     @cached_property
     def _read(self) -> _Read:
+        from larbin_py.content.parsed import Parsed
         from larbin_py.web import html
-        from larbin_py.web.parsed import Parsed
 
         row, capture, media_type = self._row, self.capture, self.media_type
         limit = self._limit if is_text(media_type) else _SNIFFED_SIZE

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from larbin_py.content.parsed import Parsed
 from larbin_py.web import html
-from larbin_py.web.parsed import Parsed
 from larbin_py.web.references import References
 from tests.support.web import reply
 

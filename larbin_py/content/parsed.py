@@ -3,6 +3,7 @@
 import turbohtml
 from turbohtml import Document
 
+from larbin_py.content.extract import Extract
 from larbin_py.web.html import (
     SAFE_SIZE,
     XHTML_TYPE,
@@ -16,11 +17,6 @@ from larbin_py.web.html import (
 from larbin_py.web.references import References
 from larbin_py.web.urls import resolve
 
-_NOT_WEB_LINKS = (
-    'a[href]:not([href^="http:" i], [href^="https:" i], [href^="mailto:" i], [href^="ftp:" i]), '
-    'img[src]:not([src^="http:" i], [src^="https:" i])'
-)
-
 
 class Parsed:
     """A page for export: parsed when first needed, in one go, but within the same bounds as in the crawl."""
@@ -32,7 +28,8 @@ class Parsed:
         self._encoding = ""
         self.whole = True  # False once the bounds have cut it short
 
-    def _document(self) -> Document:
+    def document(self) -> Document:
+        """The tree as it was sent. It is shared, so changes belong in an extract."""
         steps = parse(iter((self._markup,)), charset_of(self._content_type), xhtml=self._xhtml)
         while self._parsed is None:
             try:
@@ -45,7 +42,7 @@ class Parsed:
         if not self._encoding and len(self._markup) > SAFE_SIZE:
             self._encoding = text_encoding(self._markup, self._content_type)
         elif not self._encoding:
-            self._document()
+            self.document()
         return self._encoding
 
     def source(self) -> str:
@@ -58,28 +55,23 @@ class Parsed:
             top = parse_whole(self._markup[: end + len(b"</title>")], encoding)
             if (title := _title(top)) is not None:
                 return title
-        return _title(self._document())
+        return _title(self.document())
+
+    def extract(self) -> Extract:
+        """A new copy of the whole page, to narrow and to write out."""
+        return Extract(self.document(), self._url)
 
     def text(self) -> str:
-        return self._document().to_text()
+        return self.extract().text()
 
     def links(self) -> list[str]:
         """The pages that it links to, each once."""
-        links = References(self._document(), self._url)
+        links = References(self.document(), self._url)
         hrefs = dict.fromkeys([href.partition("#")[0] if "#" in href else href for href in links.pages])
         return list(dict.fromkeys(resolve(links.base, hrefs, self._encoding)))
 
     def markdown(self) -> str:
-        """With absolute links, of which none runs a script. It rewrites the document's links."""
-        document = self._document()
-        base = document.base_url(self._url)
-        try:
-            document.resolve_links(base)
-        except ValueError:  # one malformed link stops it; this way is several times slower
-            document.rewrite_links(lambda href: _absolute(base, href))
-        for element in document.select(_NOT_WEB_LINKS):
-            del element.attrs["href" if element.tag == "a" else "src"]
-        return document.to_markdown()
+        return self.extract().markdown()
 
 
 def _title(document: Document) -> str | None:
@@ -88,7 +80,3 @@ def _title(document: Document) -> str | None:
         titles = document.iter_elements("title")
         title = next((other for other in titles if other.namespace is turbohtml.Namespace.HTML), None)
     return None if title is None else " ".join(title.text.split())
-
-
-def _absolute(base: str, href: str) -> str | None:
-    return next((url + "".join(href.partition("#")[1:]) for url in resolve(base, [href])), None)
