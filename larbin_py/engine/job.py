@@ -35,8 +35,8 @@ from larbin_py.pipeline.transfer import PageTransfer
 from larbin_py.readers.bodies import DecodeLimit, SpecificTypes, WholeBody
 from larbin_py.readers.pages import PageReader
 from larbin_py.readers.reader import Reader
+from larbin_py.readers.requisites import RequisiteReader
 from larbin_py.readers.sitemaps import SitemapReader
-from larbin_py.readers.styles import StyleReader
 from larbin_py.scope.scope import Scope
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
@@ -110,7 +110,7 @@ class Job:
     def chain(self, parts: Parts) -> Chain:
         captures = parts.scheduler.ledger.captures
         changes = Changes(captures, parts.notes)
-        readers: list[Reader] = [changes, SitemapReader(), StyleReader(), PageReader()]
+        readers: list[Reader] = [changes, SitemapReader(), RequisiteReader(), PageReader()]
         if parts.settings.specific_search:
             readers.append(SpecificTypes())
         outputs = self.outputs(parts)

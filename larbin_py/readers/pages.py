@@ -33,7 +33,7 @@ class PageReader:
         yield NEXT_STAGE
         if b"refresh" in reply.headers:
             links.pages += resolve(url, refresh_target(reply.header(b"refresh")))
-        if (links.directives or b"x-robots-tag" in reply.headers) and _says_nofollow(document, links):
+        if (links.directives or b"x-robots-tag" in reply.headers) and says_nofollow(document, links):
             links.pages, document.detail = [], "it says nofollow"
         if len(links.base) > settings.max_url_length:
             links.base = url
@@ -58,7 +58,7 @@ def _leads_on(entry: Entry) -> bool:
     )
 
 
-def _says_nofollow(document: Document, links: References) -> bool:
+def says_nofollow(document: Document, links: References) -> bool:
     agent = document.settings.user_agent
     values = [value.decode("latin-1") for value in document.reply.every(b"x-robots-tag")]
     values += [content for name, content in links.directives if name in ("robots", product_token(agent))]

@@ -1,18 +1,21 @@
-"""What a page or a style sheet refers to."""
+"""What a document refers to. The crawl, the link check and the offline copy all ask here."""
 
 import itertools
 import re
-from typing import cast
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple, cast
 
 import turbohtml
-from turbohtml import Document
+from turbohtml import Document, Element
 
-from larbin_py.web.html import parse_whole
+from larbin_py.web import hrefs
+from larbin_py.web.html import SAFE_SIZE, parse_whole
 from larbin_py.web.urls import resolve
 
-_REFRESH = re.compile(
-    r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:\"([^\"]*)|'([^']*)|(.+))", re.IGNORECASE | re.DOTALL
-)
+# A frame is both: a page of the site if it is in scope, and needed by its parent wherever it is.
+Kind = Literal["page", "frame", "requisite"]
+SVG_TYPE = "image/svg+xml"
 # All that a page's links depend on, unless images or requisites are wanted.
 ANCHOR_HREFS = "//a/@href"
 LINKING_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
@@ -21,6 +24,8 @@ _REQUISITE_RELATIONS = {
     "stylesheet",
     "icon",
     "apple-touch-icon",
+    "apple-touch-icon-precomposed",
+    "prefetch",
     "preload",
     "modulepreload",
     "manifest",
@@ -29,7 +34,6 @@ _REQUISITE_RELATIONS = {
 _NOT_PAGES = _REQUISITE_RELATIONS | {
     "preconnect",
     "dns-prefetch",
-    "prefetch",
     "pingback",
     "webmention",
     "edituri",
@@ -39,11 +43,54 @@ NARROWED_TAGS = {
     "link": f"link:not({', '.join(f'[rel={relation}]' for relation in sorted(_NOT_PAGES))})",
     "meta": "meta[http-equiv], meta[name][content*=no i]",
 }
-_REQUISITE_ATTRIBUTES = {None, "src", "srcset", "imagesrcset", "poster", "data", "background", "style"}
+_LINK_VALUE = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+")*+)""")
+_LINK_PARAMETER = re.compile(r""";\s*+(\w++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))""")
+
+_MEDIA = {"img", "source", "video", "audio", "track", "embed", "input", "script", "iframe", "frame"}
+_SVG_USERS = {"use", "image", "feImage", "script"}
+# Each attribute that holds requisites: how to find them in it, and on which tags, if not on all.
+# Those that begin with "data-" are where the usual scripts for lazy loading keep them.
+_ATTRIBUTES: dict[str, tuple[hrefs.Finder, set[str] | None]] = {
+    **dict.fromkeys(("src", "data-src", "data-lazy-src"), (hrefs.whole, _MEDIA)),
+    **dict.fromkeys(("srcset", "data-srcset", "data-lazy-srcset"), (hrefs.in_srcset, {"img", "source"})),
+    **dict.fromkeys(("poster", "data-poster"), (hrefs.whole, {"video"})),
+    **dict.fromkeys(("href", "xlink:href"), (hrefs.whole, _SVG_USERS)),
+    **dict.fromkeys(("style", "fill", "stroke", "filter", "mask", "clip-path"), (hrefs.in_style, None)),
+    "data-original": (hrefs.whole, {"img"}),
+    "imagesrcset": (hrefs.in_srcset, {"link"}),
+    "data": (hrefs.whole, {"object"}),
+    "background": (hrefs.whole, {"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"}),
+}
+_TEXT_FINDERS: dict[str, hrefs.Finder] = {
+    "text/css": hrefs.in_style,
+    "importmap": hrefs.in_import_map,
+    "application/manifest+json": hrefs.in_manifest,
+    "module": hrefs.in_script,
+}
+
+
+class Reference(NamedTuple):
+    href: str  # as written, with any fragment
+    kind: Kind
+    element: Element
+    attribute: str | None  # None if it is in the text of a <style> or a <script>
+
+
+class _Place(NamedTuple):
+    """An attribute or a text that may hold references."""
+
+    element: Element
+    attribute: str | None
+    text: str
+    find: hrefs.Finder
+    kind: Kind
+
+    def reference(self, href: str) -> Reference:
+        return Reference(href, self.kind, self.element, self.attribute)
 
 
 class References:
-    """What a page refers to, unresolved."""
+    """What a page refers to, unresolved. With `requisites`, its frames are in both lists."""
 
     __slots__ = ("base", "directives", "pages", "requisites")
 
@@ -62,37 +109,116 @@ class References:
             elif (href := element.attr("src" if tag.endswith("frame") else "href")) is None:
                 continue
             elif tag == "link":
-                relations = set((element.attr("rel") or "").lower().split())
-                if relations.isdisjoint(_NOT_PAGES):
+                if _kind_of_link(element.attr("rel") or "") == "page":
                     self.pages.append(href)
-                elif requisites and relations & _REQUISITE_RELATIONS:
-                    self.requisites.append(href)
             elif tag != "base":
                 self.pages.append(href)
             elif not based and not element.closest("template"):
                 based, self.base = True, next(iter(resolve(url, [href])), url)
-        if images or requisites:
-            (self.requisites if requisites else self.pages).extend(
-                link.url
-                for link in document.links()
-                if link.attribute in _REQUISITE_ATTRIBUTES
-                and (requisites or link.element.tag in ("img", "source"))
-            )
+        if requisites:
+            self.requisites = [found.href for found in in_markup(document) if found.kind != "page"]
+        elif images:
+            for element in document.iter_elements(("img", "source")):
+                for place in _places_in(element):
+                    self.pages += [span.href for span in place.find(place.text)]
 
-    def _read_meta(self, element: turbohtml.Element) -> None:
+    def _read_meta(self, element: Element) -> None:
         if content := element.attr("content"):
             if "no" in content.lower() and (name := element.attr("name")):
                 self.directives.append((name.strip().lower(), content))
-            elif (element.attr("http-equiv") or "").strip().lower() == "refresh":
+            elif _is_refresh(element):
                 self.pages += refresh_target(content)
+
+
+def in_markup(document: Document, *, nested: bool = False) -> Iterator[Reference]:
+    """Every reference of a page or an SVG image, in order. They resolve against `References.base`."""
+    for element in document.iter_elements():
+        for place in _places_in(element):
+            for span in place.find(place.text):
+                yield place.reference(span.href)
+        if not nested and (inner := _inline_frame(element)):
+            yield from in_markup(inner, nested=True)
+
+
+def rewrite_markup(
+    document: Document, new_href: Callable[[Reference], str | None], *, nested: bool = False
+) -> None:
+    """Replace, in place, each reference of `in_markup` for which `new_href` does not give None."""
+
+    def ask(place: _Place, href: str) -> str | None:
+        return new_href(place.reference(href))
+
+    for element in list(document.iter_elements()):
+        for place in _places_in(element):
+            if (text := hrefs.replace(place.text, place.find, partial(ask, place))) == place.text:
+                continue
+            if place.attribute:
+                element.attrs[place.attribute] = text
+            else:
+                element.text = text
+        if not nested and (inner := _inline_frame(element)):
+            rewrite_markup(inner, new_href, nested=True)
+            element.attrs["srcdoc"] = inner.serialize()
+
+
+def finder_for(media_type: str) -> hrefs.Finder | None:
+    """For a file that has requisites and is no markup, such as a style sheet. See `hrefs.replace` too."""
+    return (
+        hrefs.in_script
+        if media_type.endswith(("javascript", "ecmascript"))
+        else _TEXT_FINDERS.get(media_type)
+    )
+
+
+def in_link_header(value: str) -> list[str]:
+    """The requisites that it names."""
+    found = []
+    for href, rest in _LINK_VALUE.findall(value):
+        parameters = {name.lower(): quoted or bare for name, quoted, bare in _LINK_PARAMETER.findall(rest)}
+        if _kind_of_link(parameters.get("rel", "")) == "requisite":
+            found += [href, *(span.href for span in hrefs.in_srcset(parameters.get("imagesrcset", "")))]
+    return found
 
 
 def refresh_target(value: str) -> list[str]:
     """The href in a Refresh header or its <meta> twin, if there is one."""
-    found = _REFRESH.match(value)
-    return [found[1] or found[2] or found[3] or ""] if found else []
+    return [span.href for span in hrefs.in_refresh(value)]
 
 
-def style_links(css: bytes) -> list[str]:
-    """The hrefs in a style sheet's url() and @import."""
-    return [link.url for link in parse_whole(b"<style>" + css.replace(b"</", b"<\\/"), None).links()]
+def _places_in(element: Element) -> list[_Place]:
+    tag, places = element.tag, []
+    for attribute in element.attrs:
+        kind: Kind | None = "frame" if tag.endswith("frame") and attribute != "style" else "requisite"
+        find, tags = _ATTRIBUTES.get(attribute, (None, None))
+        if attribute.endswith("href") and find and tag in ("a", "area", "link"):
+            kind = _kind_of_link(element.attr("rel") or "") if tag == "link" else "page"
+        elif attribute == "content" and tag == "meta" and _is_refresh(element):
+            find, kind = hrefs.in_refresh, "page"
+        elif tags and tag not in tags:
+            continue
+        if find and kind:
+            text = element.attr(attribute) or ""
+            # A browser asks for nothing where a requisite is empty, or a part of the page itself.
+            if kind == "page" or find is not hrefs.whole or text.strip().partition("#")[0]:
+                places.append(_Place(element, attribute, text, find, kind))
+    if tag in ("style", "script"):
+        usual = "text/css" if tag == "style" else "module"
+        if find := finder_for((element.attr("type") or usual).strip().lower()):
+            places.append(_Place(element, None, element.text, find, "requisite"))
+    return places
+
+
+def _kind_of_link(rel: str) -> Kind | None:
+    relations = rel.lower().split()
+    if _NOT_PAGES.isdisjoint(relations):
+        return "page"
+    return None if _REQUISITE_RELATIONS.isdisjoint(relations) else "requisite"
+
+
+def _is_refresh(meta: Element) -> bool:
+    return (meta.attr("http-equiv") or "").strip().lower() == "refresh"
+
+
+def _inline_frame(element: Element) -> Document | None:
+    markup = element.attr("srcdoc") if element.tag == "iframe" else None
+    return parse_whole(markup.encode(), "utf-8") if markup and len(markup) <= SAFE_SIZE else None
