@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from larbin_py.export.media import is_text, media_type_of
+from larbin_py.content.media import is_text, media_type_of
 from larbin_py.export.rows import Row
 from larbin_py.frontier.captures import Capture
 

@@ -5,7 +5,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 
-from larbin_py.export.media import media_type_of
+from larbin_py.content.media import media_type_of
 from larbin_py.export.rows import Row, Source
 from larbin_py.outcomes import TRAPS, outcome_named
 from larbin_py.web.domains import in_domains

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from larbin_py.content.media import is_text, media_type_of
 from larbin_py.errors import LarbinError
 from larbin_py.export.archive import Archive
 from larbin_py.export.content import Content
 from larbin_py.export.lookup import content_of
-from larbin_py.export.media import is_text, media_type_of
 from larbin_py.frontier.ledger import Ledger
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.text import show_size

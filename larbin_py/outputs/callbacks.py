@@ -4,20 +4,22 @@ import importlib
 import logging
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from larbin_py.errors import UsageError
-from larbin_py.outputs.page import Page, page_of
+from larbin_py.outputs.page import Link, Page, page_of
 from larbin_py.outputs.result import Result
 
 log = logging.getLogger(__name__)
 Callback = Callable[[Page], object]
+Follow = Callable[[Page, list[Link]], Iterable[Link | str] | None]
 
 
 class Callbacks(NamedTuple):
     loaded: Callback | None
     failure: Callback | None
+    follow: Follow | None = None
     every_end: bool = False  # whether `loaded` also gets a success that brought nothing new
     only_output: bool = False  # whether nothing else stores the pages
 
@@ -48,6 +50,8 @@ def load_callbacks(name: str) -> Callbacks:
             names = vars(importlib.import_module(name))
     except Exception as error:
         raise UsageError(f"callbacks: cannot load {name}: {type(error).__name__}: {error}") from None
-    if not any(callable(names.get(hook)) for hook in ("loaded", "failure")):
-        raise UsageError(f"callbacks: {name} has neither loaded(page) nor failure(page)")
-    return Callbacks(names.get("loaded"), names.get("failure"))
+    hooks = [names.get(hook) for hook in ("loaded", "failure", "follow")]
+    loaded, failure, follow = (hook if callable(hook) else None for hook in hooks)
+    if not (loaded or failure or follow):
+        raise UsageError(f"callbacks: {name} has none of loaded(page), failure(page) and follow(page, links)")
+    return Callbacks(loaded, failure, follow)

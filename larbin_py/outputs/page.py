@@ -2,9 +2,25 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from larbin_py.outcomes import Outcome
 from larbin_py.outputs.result import Result
+
+if TYPE_CHECKING:
+    from larbin_py.content.parsed import Parsed
+
+
+@dataclass
+class Link:
+    """What `follow` is given, and may yield."""
+
+    url: str
+    text: str = ""
+    rel: str = ""  #: in lower case
+    priority: int = 0  #: higher goes first
+    tag: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +47,57 @@ class Page:
         """The body, decoded as a browser would."""
         from larbin_py.web.html import decode_text
 
-        return decode_text(self.body, self.headers.get("content-type", ""))
+        return decode_text(self.body, self._content_type)
+
+    @cached_property
+    def title(self) -> str | None:
+        return self._html.title() if self._html else None
+
+    @cached_property
+    def markdown(self) -> str | None:
+        """The whole page. Other text and a PDF give their text, and anything else None."""
+        return self._html.markdown() if self._html else self._plain_text()
+
+    @cached_property
+    def main_text(self) -> str | None:
+        """Without menus, banners and footers. What is not HTML is as in `markdown`."""
+        if not self._html:
+            return self._plain_text()
+        extract = self._html.extract()
+        extract.keep_main()
+        return extract.text()
+
+    def select(self, selector: str) -> list[str]:
+        """The text of each match of CSS, which may end in ::text or ::attr(name), or of XPath."""
+        from larbin_py.content.selectors import selector_for
+
+        checked = selector_for(selector)
+        return checked.strings(self._html.document()) if self._html else []
+
+    @property
+    def _content_type(self) -> str:
+        return self.headers.get("content-type", "")
+
+    @cached_property
+    def _html(self) -> "Parsed | None":
+        from larbin_py.content.media import is_html, media_type_of
+        from larbin_py.content.parsed import Parsed
+
+        if not is_html(media_type_of(self._content_type), self.body):
+            return None
+        return Parsed(self.body, self._content_type, self.final_url)
+
+    def _plain_text(self) -> str | None:
+        from larbin_py.content.media import is_pdf, is_text, media_type_of
+        from larbin_py.content.pdf import pdf_text
+
+        if is_pdf(media_type := media_type_of(self._content_type), self.body):
+            return pdf_text(self.body)
+        return self.text if self.body and is_text(media_type, self.body) else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A page that goes to another process leaves its tree behind."""
+        return {name: value for name, value in vars(self).items() if name != "_html"}
 
 
 def page_of(result: Result) -> Page:

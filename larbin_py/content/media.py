@@ -6,6 +6,17 @@ from larbin_py.net.body import Body
 from larbin_py.net.reply import Reply
 
 _TEXT_ENDINGS = ("/json", "+json", "/xml", "+xml", "javascript", "/x-ndjson", "/yaml", "/x-sh")
+_UNTOLD_TYPES = ("", "application/octet-stream", "binary/octet-stream")
+
+
+def is_html(media_type: str, start: bytes) -> bool:
+    from larbin_py.web.html import HTML_TYPES, looks_like_html  # slow to import
+
+    return media_type in HTML_TYPES if media_type else looks_like_html(start)
+
+
+def is_pdf(media_type: str, start: bytes) -> bool:
+    return start.startswith(b"%PDF-") if media_type in _UNTOLD_TYPES else media_type.endswith("pdf")
 
 
 def is_text(media_type: str, start: bytes = b"") -> bool:
