@@ -31,6 +31,7 @@ DROP INDEX sites_by_wake;
 CREATE INDEX sites_by_wake ON sites (line, wake) WHERE wake IS NOT NULL;
 ALTER TABLE origins RENAME COLUMN trouble TO outage;
 CREATE TABLE signed_in (site TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed REAL NOT NULL);
 
 CREATE TABLE remote_vias (id INTEGER PRIMARY KEY, url TEXT NOT NULL);
 INSERT INTO remote_vias SELECT id, via FROM claims WHERE via != '';

@@ -82,6 +82,10 @@ CREATE TABLE captures (
     last_modified TEXT NOT NULL
 );
 
+-- frontier/captures.py: when each URL's content came, and when it last changed or went.
+-- A URL has no row while both are the time of its capture. With a row and no capture, it is gone.
+CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed REAL NOT NULL);
+
 -- frontier/captures.py: the first capture of each body, with pageNoDuplicate.
 CREATE TABLE digests (digest TEXT PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;
 
