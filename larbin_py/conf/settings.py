@@ -287,7 +287,7 @@ class Output:
         "warcSize", "SIZE", v.size, 1_000_000_000, "Start a new WARC file past this size. 0 is never."
     )
     callbacks = single(
-        "callbacks", "MODULE", str, "", "A Python module or file with `loaded(page)` and `failure(page)`."
+        "callbacks", "MODULE", str, "", "A Python module or file with `loaded`, `failure` or `follow`."
     )
     links_info = flag("linksInfo", False, "Add each page's links to its line in `crawl.jsonl`.")
     min_free_disk = single(

@@ -109,12 +109,16 @@ class Job:
 
     def chain(self, parts: Parts) -> Chain:
         captures = parts.scheduler.ledger.captures
-        changes = Changes(captures, parts.notes)
-        readers: list[Reader] = [changes, SitemapReader(), RequisiteReader(), PageReader()]
+        changes, outputs = Changes(captures, parts.notes, parts.folder), self.outputs(parts)
+        callbacks = self.all_callbacks(parts, only_output=not outputs)
+        finders: list[Reader] = [SitemapReader(), RequisiteReader(), PageReader()]
+        if follow := next((each.follow for each in callbacks if each.follow), None):
+            from larbin_py.readers.steering import Steering
+
+            finders = [Steering(finders, follow)]
+        readers: list[Reader] = [changes, *finders]
         if parts.settings.specific_search:
             readers.append(SpecificTypes())
-        outputs = self.outputs(parts)
-        callbacks = self.all_callbacks(parts, only_output=not outputs)
         if callbacks:
             readers.append(WholeBody())
         if callbacks or any(isinstance(output, FileOutput) for output in outputs):

@@ -9,13 +9,14 @@ from larbin_py.outputs.digests import digest_in_slices, digest_of
 from larbin_py.outputs.result import Location, Output, Result
 from larbin_py.readers.reader import Document, Findings
 from larbin_py.state.database import Notes
+from larbin_py.state.folder import CrawlFolder
 
 RECRAWLING = "recrawling"  # the note that is set from a job's first recrawl on
 
 
 class Changes(Output):
-    def __init__(self, captures: Captures, notes: Notes) -> None:
-        self._captures, self._notes = captures, notes
+    def __init__(self, captures: Captures, notes: Notes, folder: CrawlFolder) -> None:
+        self._captures, self._notes, self._folder = captures, notes, folder
         # With pageNoDuplicate: by digest, the entries whose pages are on their way to being the originals.
         self._claims: dict[str, int] = {}
         self._gates: dict[str, Gate] = {}  # where later pages with the same digest wait for those

@@ -84,6 +84,8 @@ class Pipeline:
                 self.follow(document.links_to(resolve(found.base, fresh, found.encoding), found.kind))
 
     def follow(self, links: Links) -> None:
+        if links.priority > 0:  # Those that are waiting already move forward, as when they are fed again.
+            self._scheduler.raise_priority(links.urls, links.priority, self._clock.now)
         if urls := self._scheduler.unknown(list(dict.fromkeys(links.urls))):
             for judged in self._scope.judge(links._replace(urls=urls)):
                 self.add(judged)

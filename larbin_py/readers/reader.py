@@ -43,7 +43,7 @@ class Document:
     @property
     def has_content(self) -> bool:
         """Whether the body is a page, or the start of one, that is not stored yet."""
-        return self.outcome in ("success", "truncated") and self.wanted and not self.same_as
+        return self.outcome in ("success", "truncated", "callbackError") and self.wanted and not self.same_as
 
     def end_as(self, outcome: Outcome, detail: str = "") -> None:
         self.outcome, self.detail = outcome, detail
