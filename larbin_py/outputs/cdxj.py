@@ -94,7 +94,7 @@ class Indexer:
         for path in (self._folder.warcs / f"{file}.open", self._folder.warcs / file):
             try:
                 with contextlib.suppress(FileNotFoundError):
-                    yield from map(_line_of_member, members(path, offset))
+                    yield from map(line_of_member, members(path, offset))
                     return
             except DamagedMember as error:
                 log.warning("%s, so its index ends there", error)
@@ -135,9 +135,9 @@ def _line(
     )
 
 
-def _line_of_member(member: Member) -> str:
-    head, _, block = member.start.partition(b"\r\n\r\n")
-    fields = dict(line.partition(": ")[::2] for line in head.decode(errors="replace").split("\r\n"))
+def line_of_member(member: Member) -> str:
+    """As `_line`, or "" for a record that gets none."""
+    fields, (_, _, block) = member.fields(), member.start.partition(b"\r\n\r\n")
     if (kind := fields.get("WARC-Type")) not in ("response", "revisit"):
         return ""
     try:

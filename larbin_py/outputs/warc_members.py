@@ -1,4 +1,4 @@
-"""Walks the gzip members of one of our WARC files, for a recovery that the database cannot guide."""
+"""Walks the gzip members of one of our WARC files, where the database cannot guide the way."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +14,11 @@ class Member(NamedTuple):
     offset: int
     end: int
     start: bytes  # the first of its bytes, unpacked
+
+    def fields(self) -> dict[str, str]:
+        """Of the record's own head."""
+        head = self.start.partition(b"\r\n\r\n")[0].decode(errors="replace")
+        return dict(line.partition(": ")[::2] for line in head.split("\r\n"))
 
 
 class DamagedMember(Exception):
