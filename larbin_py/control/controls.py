@@ -60,6 +60,9 @@ class Controls:
     def feeding(self, name: str) -> "_Feeding":
         return _Feeding(self._g, name)
 
+    def checkpoint(self) -> None:
+        self._g.checkpoint()
+
     def pause(self) -> None:
         self._g.paused = True
         log.info("paused")

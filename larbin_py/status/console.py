@@ -36,6 +36,9 @@ class Console(Protocol):
 
     def feeding(self, name: str) -> "Feeding": ...
 
+    def checkpoint(self) -> None:
+        """Commit now, so that a reader of the folder sees all that has ended."""
+
     def pause(self) -> None: ...
 
     def resume(self) -> None: ...

@@ -51,7 +51,7 @@ class ControlClient(Client):
                 self._answer(console.page_url)
             case "why":
                 console.why(request["url"], self._answer)
-            case "pause" | "resume" | "stop" | "reload":
+            case "pause" | "resume" | "stop" | "reload" | "checkpoint":
                 self._answer(getattr(console, action)())
             case "requeue":
                 console.requeue(request["order"], self._answer)
