@@ -28,6 +28,8 @@ _KEYS = {
     "max_pages": "limitPage",
     "requisites": "getRequisites",
 }
+# The link check keeps no page, so with any of these settings a crawl follows it.
+_ASK_FOR_PAGES = {"crawl_dir", "get_requisites", "output_mode", "callbacks"}
 _usual_options = combined(
     job_options,
     scratch_option,
@@ -70,7 +72,8 @@ def _pieces(flags: dict[str, Any]) -> list[str]:
 @click.option(
     "-p", "--requisites", is_flag=True, help="Also fetch images, scripts and styles, so that it replays."
 )
-@click.option("--broken-links", is_flag=True, help="Print each broken link with the pages that hold it.")
+@click.option("--broken-links", is_flag=True, help="Check every link, and print those that are broken.")
+@click.option("--json", "as_json", is_flag=True, help="With --broken-links, print JSON Lines.")
 def crawl(
     urls: tuple[str, ...], conf: Path | None, folder: Path | None, broken_links: bool, **flags: Any
 ) -> None:
@@ -78,16 +81,18 @@ def crawl(
     from larbin_py.cli.summary import run_to_end
     from larbin_py.jobs.crawl import CrawlJob
 
+    if flags["as_json"] and not broken_links:
+        raise UsageError("--json goes with --broken-links; for a crawl's pages, use `larbin export`")
     call = make_call("crawl", conf, folder, _pieces(flags), arguments=sorted(set(urls)))
-    settings = call.settings()
-    exit_status = run_to_end(call, CrawlJob(urls), settings, scratch=flags["scratch"], quiet=flags["quiet"])
+    settings, exit_status = call.settings(), 0
     if broken_links:
-        from larbin_py.jobs.broken_links import broken_link_lines
-        from larbin_py.state.folder import CrawlFolder
+        from larbin_py.cli.link_check import check_links
 
-        for line in broken_link_lines(CrawlFolder(settings.crawl_dir)):
-            say(line)
-    raise SystemExit(exit_status)
+        exit_status, stopped = check_links(call, urls, as_json=flags["as_json"], quiet=flags["quiet"])
+        if stopped or _ASK_FOR_PAGES.isdisjoint(settings.chosen):
+            raise SystemExit(exit_status)
+    crawled = run_to_end(call, CrawlJob(urls), settings, scratch=flags["scratch"], quiet=flags["quiet"])
+    raise SystemExit(crawled or exit_status)
 
 
 @click.command()

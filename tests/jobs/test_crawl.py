@@ -42,17 +42,6 @@ def test_no_page_is_a_failure(larbin, web):
     assert "not a" in larbin("crawl", "http://", expect=2).stderr
 
 
-def test_broken_links_come_with_every_page_that_holds_them(larbin, web):
-    web.routes = {"/": page("/a", "/gone", "/moved"), "/a": page("/gone#x"), "/moved": redirect("/lost")}
-    assert larbin("crawl", web.url(), "--broken-links").stdout.splitlines() == [
-        f"{web.url('/gone')} (err40X, 404)",
-        f"  on {web.url('/')}",
-        f"  on {web.url('/a')}",
-        f"{web.url('/moved')} (err40X, 404)",
-        f"  on {web.url('/')}",
-    ]
-
-
 def test_retry_by_outcome_and_host(larbin, web):
     web.default = reply(status=404)
     web.routes["/500"] = reply(status=500)
