@@ -250,8 +250,13 @@ def _leading_token(value: str) -> str:
 
 def forbids_following(value: str, agent: str) -> bool:
     """Whether one X-Robots-Tag value, or the content of a robots meta tag, says to follow no links."""
+    return forbids("nofollow", value, agent)
+
+
+def forbids(word: str, value: str, agent: str) -> bool:
+    """The same for `nofollow` or `noindex`."""
     value = value.lower()
-    if "nofollow" not in value and "none" not in value:
+    if word not in value and "none" not in value:
         return False
     for_us = True
     for directive in value[:4096].replace(";", ",").split(","):
@@ -261,6 +266,6 @@ def forbids_following(value: str, agent: str) -> bool:
             for_us = _leading_token(name) in (product_token(agent), "*", "robots")
             directive = rest
         words = directive.split()
-        if for_us and ("nofollow" in words or words == ["none"]):
+        if for_us and (word in words or words == ["none"]):
             return True
     return False
