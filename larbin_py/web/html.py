@@ -31,6 +31,7 @@ _XML_CHARSET = re.compile(rb"<\?xml\s[^>]{0,100}?encoding\s*=\s*[\"'](?!utf-?16)
 # To find an encoding, each "<" becomes a form feed, and is put back for a <meta> and what can hide one.
 _WITHOUT_TAGS = bytes.maketrans(b"<\f", b"\f ")
 _TELLING_TAG = re.compile(rb"\f(?=!--|/?(?i:meta|script|style|title|textarea)[ \t\r\n/>])")
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _NOT_ASCII = bytes(range(128, 256))
 # HTML would read the end tag of a <br> as a second one.
 _SELF_CLOSED = re.compile(rb"""<(?!br\b)([A-Za-z][\w:.-]*+)((?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')*+)/>""")
@@ -122,8 +123,16 @@ def _xml_charset(start: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
+@lru_cache(maxsize=64)
+def _encoding_named(charset: str) -> str | None:
+    document = parse_whole(b"", charset)
+    return (document.encoding or "").lower() if document.encoding_confidence == "certain" else None
+
+
 def encoding_of(markup: bytes, charset: str | None) -> str:
     """The encoding that the parser picks. It is shown no tags that nest, so it takes little time."""
+    if charset and not markup.startswith(_BYTE_ORDER_MARKS) and (named := _encoding_named(charset)):
+        return named
     for size in (*_TOP_SIZES, _READ_AHEAD):
         start = markup[:size]
         if len(start) > SAFE_SIZE:

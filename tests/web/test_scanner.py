@@ -3,12 +3,11 @@
 import gzip
 import os
 import random
-import re
 
 import pytest
 
-from larbin_py.web import html, scanner
-from larbin_py.web.references import LINKING_TAGS, References
+from larbin_py.web import html, pcre, scanner
+from larbin_py.web.references import References
 
 URL = "http://a.test/"
 THOROUGH = bool(os.environ.get("LARBIN_FUZZ"))
@@ -44,8 +43,8 @@ def test_real_pages(shared_data):
     for file in files:
         markup = gzip.decompress(file.read_bytes())
         assert found(markup, "utf-8") == parsed(markup, "utf-8"), file.name
-        scanned += scanner.scan(markup) is not None
-    assert scanned > 0.9 * len(files)
+        scanned += scanner.scan(markup, "utf-8") is not None
+    assert scanned > 0.97 * len(files)
 
 
 LINKS = [
@@ -53,7 +52,11 @@ LINKS = [
     "<a/href=/N/>", "<area href=/N>", "<link href=/N>", "<link rel='Icon' href=/N>", "<link href=/N />",
     "<link rel=icon href=/N>", "<link rel=next href=/N>", "<meta name=Robots content=&#78;ONE>", "<meta name=x>",
     "<base href=/N/>", "<meta http-equiv=Refresh content='0;url=/N'>", "<meta name=robots content='nofollow N'>",
-    "<iframe src=/N></iframe>", "<a xlink:href=/N>",
+    "<iframe src=/N></iframe>", "<a xlink:href=/N>", '<a href="/N">', "<a id=x href='/N?a=1&copy=2&amp;amp;'>",
+    '<a href="/N?&copy_=1&#38;">', '<a ="x href="/N">', '<a b=c"d href = "/N">', '<a href="">', '<a href="\ufeff/N"x>',
+    '<link rel="icon next" href=/N>', '<link rel="iconic" href=/N>', '<link rel=next rel="icon" href=/N>',
+    '<meta content="n&#111;follow" name="robots">', '<meta name="robots" content="index" content="none">',
+    '<meta content="0;/N" http-equiv="refresh">', '<meta content="NOFOLLOW N" NAME=robots>',
 ]  # fmt: skip
 PLAIN = [
     "</div>", "</div>", "</div>", "<div>", "<p>", "</p>", "</a>", "<b>", "</b>", "<table>", "<tr>", "<td>", "</table>",
@@ -64,23 +67,20 @@ PLAIN = [
 ODD = [
     *(form % tag for form in ("<%s>", "</%s>", "<%s/>", "<%s id='N' />")
       for tag in ["script", "style", "title", "textarea", "iframe", "xmp", "noembed", "noframes", "template", "svg", "math"]),
+    "<!--<script>", "<script><!--", "<mi>", "</mi>", "<desc>", "</foreignObject>", "<svg><style><![CDATA[a>b]]></style></svg>",
+    "<math><mi>x</mi></math>", "<svg><svg></svg>", '<svg id="N"/>', "<i a='b'='", "<i=", "</i a='", "<!--->", "</>", "-", "=",
     "<plaintext>", "<frameset><frame src=/N>", "<frame src=/N>", "<foreignObject>", "<!--", "-->", "--!>", "<!-->", "<?", "<!", "<", "</",
     ">", "'", '"', "<a href='", "<i ", "\0", "<a href=/N\0>", "<![CDATA[", "]]>", "\ufeff", "<!doctype html>",
 ]  # fmt: skip
-# As the scanner's docstring says.
-KNOWN_TO_DIFFER = re.compile(rb"<math>|<svg>(?!<title>N).*(?:CDATA|</.*<(?:script|style))", re.DOTALL)
 
 
-def test_generated_pages(monkeypatch):
-    monkeypatch.setattr(scanner, "MIN_SIZE", 0)
-    rng, scanned, rounds = random.Random(1), 0, 40_000 if THOROUGH else 4000
+def test_generated_pages():
+    rng, scanned, rounds = random.Random(1), 0, 400_000 if THOROUGH else 6000
     for _ in range(rounds):
-        monkeypatch.setattr(scanner, "SLICE_SIZE", rng.choice([20, 100, 10_000]))
         kinds = rng.choices([LINKS, PLAIN, ODD], [4, 6, rng.choice([0, 1, 4])], k=rng.randrange(1, 25))
         markup = "".join(rng.choice(kind).replace("/N", f"/{n}") for n, kind in enumerate(kinds)).encode()
-        if not KNOWN_TO_DIFFER.search(markup):
-            assert found(markup, "utf-8") == parsed(markup, "utf-8"), markup
-        scanned += scanner.scan(markup) is not None
+        assert found(markup, "utf-8") == parsed(markup, "utf-8"), markup
+        scanned += scanner.scan(markup, "utf-8") is not None
     assert scanned > rounds / 2
 
 
@@ -94,19 +94,24 @@ def test_encodings(encoding, padding):
     assert found(markup)[0] == {"/表七", "/七表"}
 
 
-@pytest.mark.parametrize("name", [b"b", b"b" * 60])
-def test_deep_markup_is_never_given_to_the_scanner_in_bulk(name, monkeypatch):
-    monkeypatch.setattr(scanner, "_schema", None)
-    assert scanner.scan(b"<%sx>" % name * 10_000 + b"</%sy>" % name * 10_000) is None
+@pytest.mark.parametrize("markup", [b"<svg>" * 100_000, b"<a href='/a'>" * 400_000, b"<svg><style><i>"])
+def test_the_parser_takes_what_is_past_the_scan(markup):
+    assert scanner.scan(markup, "utf-8") is None
+    assert found(b"<a href='/a'>" + markup, "utf-8")[0] == {"/a"}
 
 
-@pytest.mark.parametrize("tag", [*LINKING_TAGS, *scanner._SUSPECT_TAGS, "script", "style"])
-def test_nesting_does_not_multiply_what_is_copied(tag):
-    markup = f"<svg>{f'<{tag}>' * 50}{'x' * 10_000}"
-    columns = scanner._schema().extract(markup).to_dict().values()
-    assert all(sum(map(len, column)) <= len(markup) for column in columns)
+def test_nested_images_are_not_tried_in_several_ways():
+    """PCRE2 would give up, after millions of steps."""
+    assert scanner._extractor().extract(b"<svg>" * 30) is not None
+
+
+def test_without_pcre2_the_parser_finds_the_links(monkeypatch, caplog):
+    monkeypatch.setattr(pcre, "_LIBRARY", "no-such-library")
+    monkeypatch.setattr(scanner, "_extractor", scanner._extractor.__wrapped__)
+    assert found(b'<a href="/a">')[0] == {"/a"}
+    assert "without PCRE2" in caplog.text
 
 
 def test_a_page_too_large_to_scan_is_read_to_its_end():
-    pieces = [b"<a href=/first>", *[b" " * 500_000] * 10, b"<a href=/last>"]
+    pieces = [b"<a href=/first>", *[b" " * 500_000] * 14, b"<a href=/last>"]
     assert facts(*finish(scanner.find_links(iter(pieces), None, URL)))[0] == {"/first", "/last"}
