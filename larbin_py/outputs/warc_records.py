@@ -20,7 +20,8 @@ from larbin_py.version import __version__
 _END = b"\r\n\r\n"
 _GZIP = 31
 _GZIP_HEAD = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
-_STORED_START, _GZIP_END = struct.Struct("<10sBHH").pack, struct.Struct("<II").pack
+_MAX_BLOCK = 0xFFFF
+_BLOCK_HEAD, _GZIP_END = struct.Struct("<?HH").pack, struct.Struct("<II").pack
 _PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
 # The start of a header that says where the body ends.
 _FRAMING = re.compile(rb"\n(?=(?:transfer-encoding|content-length):)", re.IGNORECASE)
@@ -115,12 +116,15 @@ def stored_head(reply: Reply) -> bytes:
 
 
 def _stored(record: bytes) -> bytes:
-    """A gzip member with no compression. For one block, setting zlib up costs more than all the rest."""
-    if (size := len(record)) > 0xFFFF:
-        return zlib.compress(record, 0, _GZIP)
-    return b"".join(
-        (_STORED_START(_GZIP_HEAD, 1, size, size ^ 0xFFFF), record, _GZIP_END(isal_zlib.crc32(record), size))
-    )
+    """A gzip member with no compression (RFC 1951, 3.2.4), in a fraction of the time that zlib takes."""
+    parts: list[bytes | memoryview] = [_GZIP_HEAD]
+    rest: bytes | memoryview = record
+    while len(rest) > _MAX_BLOCK:
+        rest = memoryview(rest)
+        parts += _BLOCK_HEAD(False, _MAX_BLOCK, 0), rest[:_MAX_BLOCK]
+        rest = rest[_MAX_BLOCK:]
+    end = _GZIP_END(isal_zlib.crc32(record), len(record))
+    return b"".join((*parts, _BLOCK_HEAD(True, len(rest), len(rest) ^ 0xFFFF), rest, end))
 
 
 def _is_packed(reply: Reply) -> bool:

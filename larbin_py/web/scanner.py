@@ -1,7 +1,7 @@
 """Finds the links of a page without building its tree, where that gives the same links.
 
 One pass over the page's bytes picks out the plain hrefs, and the source of the few other tags that count.
-`References` reads those as it would read the whole page. A page that the scan might misread goes to the parser.
+`References` reads those as it would the whole page. A page that the scan might misread goes to the parser.
 
 The two differ only within a <template> that begins with <col>, where a browser ignores all other tags.
 """
@@ -21,11 +21,13 @@ log = logging.getLogger(__name__)
 MAX_SIZE, _MAX_OUTPUT = 4_000_000, 1_000_000
 # In all other encodings, the bytes of < > = / and quotes are never a part of another character.
 _UNLIKE_ASCII = {"utf-16le", "utf-16be", "iso-2022-jp", "replacement"}
+_ESCAPE = b"\x1b"  # ISO-2022-JP switches from ASCII with this.
 
 
 class Scanned(NamedTuple):
     plain_hrefs: list[str]
     excerpt: bytes  # the other tags that count, in UTF-8
+    encoding: str | None  # the page's, unless it made no difference
 
 
 def find_links(
@@ -37,15 +39,16 @@ def find_links(
     images: bool = False,
     requisites: bool = False,
 ) -> Generator[Any, None, tuple[References, str, bool]]:
-    """Returns the links, the page's encoding, and whether all of it was read. Yields between slices."""
+    """Returns the links, the encoding for their queries, and whether all was read. Yields between slices."""
     start = html.read_ahead(pieces, MAX_SIZE)
     if len(start) <= MAX_SIZE and not (xhtml or images or requisites):
-        charset = encoding = html.encoding_of(start, charset)
-        if scanned := scan(start, encoding):
+        if scanned := scan(start, charset):
             tree, _, whole = yield from html.parse(iter((scanned.excerpt,)), "utf-8")
-            links = References(tree, url)
+            links, encoding = References(tree, url), scanned.encoding
+            if not encoding and not all(map(str.isascii, links.pages)):  # from character references
+                encoding = html.encoding_of(start, charset)
             links.pages[:0] = scanned.plain_hrefs
-            return links, encoding, whole
+            return links, encoding or "utf-8", whole
         yield
     tree, encoding, whole = yield from html.parse(itertools.chain((start,), pieces), charset, xhtml=xhtml)
     if not whole:
@@ -53,20 +56,23 @@ def find_links(
     return References(tree, url, images=images, requisites=requisites), encoding, whole
 
 
-def scan(markup: bytes, encoding: str) -> Scanned | None:
+def scan(markup: bytes, charset: str | None) -> Scanned | None:
     """None if the parser might find other links."""
     extractor = _extractor()
-    if not extractor or encoding in _UNLIKE_ASCII or b"\0" in markup:
+    if not extractor or b"\0" in markup or (output := extractor.extract(markup)) is None:
         return None
-    if (output := extractor.extract(markup)) is None:
+    # Finding a page's own encoding can take longer than the scan, and plain ASCII reads alike in all.
+    is_plain = not charset and output.isascii() and _ESCAPE not in markup
+    encoding = None if is_plain else html.encoding_of(markup, charset)
+    if encoding in _UNLIKE_ASCII:
         return None
-    *parts, doubt = output.decode(f"whatwg-{encoding}").split("\0")
+    *parts, doubt = output.decode(f"whatwg-{encoding or 'utf-8'}").split("\0")
     hrefs, tags = parts[0::2], parts[1::2]
     excerpt = "<".join(["", *filter(None, tags)]).encode()
     # The <base> that counts is the first in the tree, which a table can reorder.
     if doubt or excerpt.lower().count(b"<base") > 1:
         return None
-    return Scanned([href.replace("&amp;", "&") for href in hrefs if href], excerpt)
+    return Scanned([href.replace("&amp;", "&") for href in hrefs if href], excerpt, encoding)
 
 
 @cache

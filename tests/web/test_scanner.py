@@ -94,6 +94,11 @@ def test_encodings(encoding, padding):
     assert found(markup)[0] == {"/表七", "/七表"}
 
 
+def test_a_character_reference_in_a_query_needs_the_encoding():
+    markup = b"<meta charset=gbk><a href='/?q=&#19971;'>"
+    assert found(markup) == parsed(markup) == ({"/?q=七"}, URL, set(), "gbk", True)
+
+
 @pytest.mark.parametrize("markup", [b"<svg>" * 100_000, b"<a href='/a'>" * 400_000, b"<svg><style><i>"])
 def test_the_parser_takes_what_is_past_the_scan(markup):
     assert scanner.scan(markup, "utf-8") is None
