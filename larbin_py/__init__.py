@@ -7,9 +7,9 @@ from larbin_py.errors import LarbinError
 from larbin_py.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from larbin_py.api import Page, crawl, fetch, run
+    from larbin_py.api import Link, Page, Pages, crawl, fetch, run
 
-__all__ = ["LarbinError", "Page", "crawl", "fetch", "run"]
+__all__ = ["LarbinError", "Link", "Page", "Pages", "crawl", "fetch", "run"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""The Python API. Each function runs the same engine as the command of that name, in the calling thread.
+"""The Python API. Each function runs the same engine as the command of that name, in one thread.
 
 `settings` is conf text, as `-s` takes it.
 """
@@ -7,7 +7,7 @@ import contextlib
 import os
 import tempfile
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from larbin_py.conf.parser import quote
@@ -16,32 +16,39 @@ from larbin_py.errors import LarbinError
 from larbin_py.jobs.call import Call
 from larbin_py.jobs.crawl import CrawlJob
 from larbin_py.jobs.fetch import FetchJob
+from larbin_py.jobs.pages import Pages, Turns
 from larbin_py.jobs.session import GRACE_SECONDS, Session, open_session
-from larbin_py.outputs.callbacks import Callback, Callbacks
-from larbin_py.outputs.page import Page
+from larbin_py.outputs.callbacks import Callback, Callbacks, Follow
+from larbin_py.outputs.page import Link, Page
 
-__all__ = ["Page", "crawl", "fetch", "run"]
+__all__ = ["Link", "Page", "Pages", "crawl", "fetch", "run"]
 StrPath = str | os.PathLike[str]
 
 
 def fetch(
     urls: str | Iterable[str], *, directory: StrPath | None = None, settings: str | Iterable[str] = ()
-) -> Generator[Page, None, None]:
+) -> Pages:
     """Yield one page for each distinct URL, failures too, as they end.
 
     With a `directory`, pages are also stored there, and an unfinished call resumes.
     """
     urls = _listed(urls)
     call = Call("fetch", urls if directory else [], {"urls": len(urls), "prints": False})
-    return _pages(call, FetchJob(urls), directory, _listed(settings))
+    return Pages(_turns(call, FetchJob(urls), directory, _listed(settings)))
 
 
 def crawl(
-    url: str | Iterable[str], *, directory: StrPath | None = None, settings: str | Iterable[str] = ()
-) -> Generator[Page, None, None]:
-    """Yield every page beneath the URL or URLs, failures too."""
+    url: str | Iterable[str],
+    *,
+    directory: StrPath | None = None,
+    settings: str | Iterable[str] = (),
+    follow: Follow | None = None,
+) -> Pages:
+    """Yield every page beneath the URL or URLs, failures too. `follow` says which links to take."""
     urls = _listed(url)
-    return _pages(Call("crawl", sorted(set(urls))), CrawlJob(urls), directory, _listed(settings))
+    return Pages(
+        _turns(Call("crawl", sorted(set(urls))), CrawlJob(urls), directory, _listed(settings), follow)
+    )
 
 
 def run(
@@ -49,22 +56,23 @@ def run(
     *,
     loaded: Callback | None = None,
     failure: Callback | None = None,
+    follow: Follow | None = None,
     settings: str | Iterable[str] = (),
 ) -> dict[str, Any]:
     """Run a conf until it ends, is stopped or is interrupted. Returns the figures of `status --json`."""
     call, job = Call("run", conf=os.fspath(conf) if conf else None, pieces=_listed(settings)), Job()
-    job.callbacks = Callbacks(loaded, failure)
+    job.callbacks = Callbacks(loaded, failure, follow)
     with open_session(call, job, call.settings()) as session:
         session.run()
         _finish(session)
         return session.controls.figures()
 
 
-def _pages(
-    call: Call, job: Job, directory: StrPath | None, settings: list[str]
-) -> Generator[Page, None, None]:
+def _turns(
+    call: Call, job: Job, directory: StrPath | None, settings: list[str], follow: Follow | None = None
+) -> Turns:
     pages: deque[Page] = deque()
-    job.callbacks = Callbacks(pages.append, pages.append, every_end=True)
+    job.callbacks = Callbacks(pages.append, pages.append, follow, every_end=True)
     with contextlib.ExitStack() as undo:
         place = directory or undo.enter_context(tempfile.TemporaryDirectory(prefix="larbin-"))
         call.pieces = [
@@ -77,6 +85,7 @@ def _pages(
             session.turn()
             while pages:
                 yield pages.popleft()
+            yield None
         _finish(session, grace=0)
 
 

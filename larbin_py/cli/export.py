@@ -1,14 +1,21 @@
 """`larbin export`."""
 
-from collections.abc import Callable
+import contextlib
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from larbin_py.cli.options import PATH, conf_option, find_folders, say
+from larbin_py.errors import LarbinError, UsageError
+
+if TYPE_CHECKING:
+    from larbin_py.state.folder import CrawlFolder
 
 _MAX_SIZE = 200_000_000  # as maxDecodedSize
+_WITH_CONTENT, _WITH_FIELDS = ("jsonl", "parquet", "page"), ("jsonl", "parquet", "csv")
 
 
 def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
@@ -31,6 +38,27 @@ def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], An
     return convert
 
 
+def _time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from datetime import UTC, datetime
+
+    from larbin_py.conf.values import age
+
+    text = text.strip()
+    with contextlib.suppress(ValueError):
+        if text.startswith("@") or (len(text.partition(".")[0]) >= 9 and text.replace(".", "", 1).isdigit()):
+            return float(text.removeprefix("@"))
+        moment = datetime.fromisoformat(text.upper())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    with contextlib.suppress(ValueError):
+        if text[-1:].isalpha():
+            return time.time() - age(text)
+    raise click.BadParameter(
+        "write a time such as 2027-01-31T02:00:00Z, a day, Unix seconds, or an age such as 7d"
+    )
+
+
 @click.command()
 @click.argument("urls", nargs=-1, metavar="[URL...]")
 @click.option(
@@ -46,16 +74,34 @@ def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], An
 @click.option(
     "-f",
     "--format",
-    type=click.Choice(["jsonl", "csv", "links", "files", "page"]),
+    type=click.Choice(["jsonl", "parquet", "csv", "links", "files", "page"]),
     default="jsonl",
-    help="JSON Lines of pages (the default), a CSV of outcomes, a CSV of links, a tree of files, "
-    "or just the content.",
+    help="JSON Lines of pages (the default), the same as Parquet, a CSV of outcomes, a CSV of links, "
+    "a tree of files, or just the content.",
 )
 @click.option(
     "--content",
     "form",
     type=click.Choice(["text", "markdown", "html", "none"]),
-    help="The form of each page. By default text for jsonl, and the bytes as served for page.",
+    help="The form of each page. By default text for jsonl and parquet, and the bytes as served for page.",
+)
+@click.option("--main", is_flag=True, help="Only the main content: no menus, banners or footers.")
+@click.option(
+    "--select",
+    "selects",
+    multiple=True,
+    metavar="SELECTOR",
+    help="Only these parts of each page, by CSS or XPath.",
+)
+@click.option(
+    "--drop", "drops", multiple=True, metavar="SELECTOR", help="Leave these parts of each page out."
+)
+@click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    metavar="NAME=SELECTOR",
+    help="One more field: the text of the first match.",
 )
 @click.option(
     "-o", "--output", type=PATH, metavar="PATH", help="A new file; for files, a new or empty folder."
@@ -82,6 +128,12 @@ def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], An
 @click.option(
     "--outcome", "outcomes", multiple=True, metavar="NAME,...", help="Only URLs that ended this way."
 )
+@click.option(
+    "--since",
+    metavar="TIME",
+    callback=_time,
+    help="Only pages that are new, changed or gone since this time, or this age, as in 7d.",
+)
 @click.option("--distinct", is_flag=True, help="Leave out near-duplicates of earlier pages.")
 @click.option(
     "--max-size",
@@ -95,7 +147,12 @@ def export(
     conf: Path | None,
     format: str,
     form: str | None,
+    main: bool,
+    selects: tuple[str, ...],
+    drops: tuple[str, ...],
+    fields: tuple[str, ...],
     output: Path | None,
+    since: float | None,
     distinct: bool,
     max_size: int | None,
     **filters: tuple[str, ...],
@@ -104,21 +161,40 @@ def export(
 
     It also works while the crawl runs. Each filter may be repeated.
     """
-    from larbin_py.errors import UsageError
     from larbin_py.export import run
+    from larbin_py.export.records import Fields
     from larbin_py.export.selection import Filter
 
-    if form and format != "jsonl" and (format != "page" or form == "none"):
-        raise UsageError(f"--content {form} does not go with --format {format}")
+    narrower = "--main" if main else "--select" if selects else "--drop" if drops else ""
+    for option, given, formats in (
+        (f"--content {form}", form, ("jsonl", "parquet") if form == "none" else _WITH_CONTENT),
+        (narrower, narrower, _WITH_CONTENT),
+        ("--field", fields, _WITH_FIELDS),
+        ("--since", since is not None, _WITH_FIELDS),
+    ):
+        if given and format not in formats:
+            raise UsageError(f"{option} does not go with --format {format}")
+    if narrower and form == "none":
+        raise UsageError(f"{narrower} does not go with --content none")
+    if format == "parquet" and not output:
+        raise UsageError("--format parquet needs a file: name it with -o")
     if format == "files" and not output:
         raise UsageError("--format files needs a folder: name it with -o")
     if format == "page" and not urls:
         raise UsageError("--format page needs the URL of a page")
 
-    wanted = Filter(**filters)
+    wanted, narrowing, more_fields = Filter(**filters, since=since), None, Fields(fields)
+    if narrower:
+        from larbin_py.export.narrowing import Narrowing
+
+        narrowing, form = Narrowing(main, selects, drops), form or "text"
     found = {each.path.resolve(): each for path in folders or (None,) for each in find_folders(path, conf)}
     limit = _MAX_SIZE if max_size is None else max_size
-    order = run.Order(list(found.values()), urls, wanted, format, form, output, distinct, limit)
+    order = run.Order(
+        list(found.values()), urls, wanted, format, form, output, distinct, limit, narrowing, more_fields
+    )
+    if since is not None:
+        _ask_for_checkpoints(order.folders)
     try:
         report = run.export(order)
     except BrokenPipeError:  # the reader has all that it wants
@@ -127,3 +203,15 @@ def export(
         say(f"larbin: {line}", err=True)
     if report.faults():
         raise SystemExit(1)
+
+
+def _ask_for_checkpoints(folders: Sequence["CrawlFolder"]) -> None:
+    """A page that a running crawl has fetched and not committed would be too old for the next `--since`."""
+    from larbin_py.status.control_line import ControlLine
+
+    for folder in folders:
+        with (
+            contextlib.suppress(LarbinError, OSError),
+            contextlib.closing(ControlLine(folder.control_socket)) as line,
+        ):
+            line.ask("checkpoint")

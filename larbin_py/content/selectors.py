@@ -1,6 +1,7 @@
 """The selectors that users write: CSS with Scrapy's ::text and ::attr(name), or XPath."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,7 @@ from turbohtml.convert import SelectorError, css_to_xpath
 from larbin_py.errors import UsageError
 from larbin_py.text import printable
 
+_FAULTS = (ValueError, TypeError, SelectorError, RecursionError, re.error)
 _TOKEN = re.compile(r"""\\.|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|.""", re.DOTALL)
 _PSEUDO_ELEMENT = re.compile(r"""::(?:text|attr\(\s*+["']?([^\s"'()]++)["']?\s*+\))$""", re.IGNORECASE)
 
@@ -19,12 +21,16 @@ class Selector:
     def __init__(self, source: str) -> None:
         """Raises UsageError if it is no selector."""
         self.source = source = source.strip()
+        empty = turbohtml.parse("")
         try:
             path = source if source.startswith(("/", "(")) else _as_xpath(source)
             self._xpath = turbohtml.XPath(path) if path else None
-        except (ValueError, SelectorError, RecursionError) as error:
+            # A fault within a predicate shows only once something reaches it.
+            for predicate in _predicates(source) if path == source else ():
+                empty.xpath(f"/*{predicate}")
+        except _FAULTS as error:
             raise self._refusal(error) from None
-        self._matches(turbohtml.parse(""))
+        self._matches(empty)
         # What XPath gives is only known once it has run, but these endings never give an element.
         self.gives_text = bool(path and re.search(r"/(text\(\)|@[\w:-]+|@\*.*)$", path))
 
@@ -34,7 +40,7 @@ class Selector:
     def _matches(self, tree: Node) -> list[Any]:
         try:
             found = self._xpath(tree) if self._xpath else tree.select(self.source)
-        except (ValueError, TypeError, RecursionError, re.error) as error:
+        except _FAULTS as error:
             raise self._refusal(error) from None
         return found if isinstance(found, list) else [str(found)]
 
@@ -56,6 +62,16 @@ selector_for = lru_cache(maxsize=256)(Selector)
 
 def _text(match: Node | str) -> str:
     return match if isinstance(match, str) else " ".join(match.text.split())
+
+
+def _predicates(path: str) -> Iterator[str]:
+    """Of an XPath whose syntax is right."""
+    starts = []
+    for token in re.finditer(r""" "[^"]*" | '[^']*' | [][] """, path, re.VERBOSE):
+        if token[0] == "[":
+            starts.append(token.start())
+        elif token[0] == "]":
+            yield path[starts.pop() : token.end()]
 
 
 def _as_xpath(css: str) -> str | None:

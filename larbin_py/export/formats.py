@@ -2,16 +2,21 @@
 
 import csv
 import io
-from json.encoder import encode_basestring_ascii as quoted
+import json
+import os
+import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from larbin_py.errors import UsageError
 from larbin_py.export.archive import Unreadable
 from larbin_py.export.page import Page
+from larbin_py.export.records import Fields, Records
 from larbin_py.export.rows import Row
 from larbin_py.text import printable, spreadsheet_safe, timestamp
 
 OUTCOME_COLUMNS = "url,outcome,status,time,final_url,via,depth,type,size,tag,detail"
+_BUFFER_SIZE = 256 * 1024
 
 
 class Format:
@@ -22,39 +27,38 @@ class Format:
         raise NotImplementedError
 
 
+def open_stream(output: Path | None) -> BinaryIO:
+    if not output:
+        return open(sys.stdout.fileno(), "wb", _BUFFER_SIZE, closefd=False)
+    if os.path.isfile(output):  # a device or a named pipe loses nothing
+        raise UsageError(f"{output} exists; remove it, or name another file with -o")
+    return open(output, "wb", _BUFFER_SIZE)
+
+
 class JsonLines(Format):
     """In ASCII, like crawl.jsonl, so no line can steer a terminal."""
 
-    def __init__(self, stream: BinaryIO, form: str) -> None:
-        self._stream, self._form = stream, form
+    def __init__(self, stream: BinaryIO, records: Records) -> None:
+        self._stream, self._records = stream, records
+        self._encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
     def write(self, row: Row, page: Page | None) -> None:
-        assert page
-        content = "" if self._form == "none" else f',"{self._form}":{_json(page.as_form(self._form))}'
-        line = (
-            f'{{"url":{quoted(row.given or row.url)},"final_url":{quoted(page.url)},'
-            f'"time":"{timestamp(row.content_time)}","status":{page.status or "null"},'
-            f'"outcome":{_json(row.outcome or None)},"type":{quoted(page.media_type)},'
-            f'"title":{_json(page.title)}'
-        )
-        if row.tag:
-            line += f',"tag":{quoted(row.tag)}'
-        if page.cut:
-            line += ',"truncated":true'
-        self._stream.write(f"{line}{content}}}\n".encode())
-
-
-def _json(text: str | None) -> str:
-    return "null" if text is None else quoted(text)
+        record = self._records.of(row, page)
+        record["time"] = timestamp(record["time"])
+        for name in ("tag", "truncated"):
+            if not record[name]:
+                del record[name]
+        self._stream.write(f"{self._encode(record)}\n".encode())
 
 
 class Outcomes(Format):
     """All text is quoted, so that a spreadsheet that splits at semicolons finds no new cell in it."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self._line = stream, io.StringIO()
+    def __init__(self, stream: BinaryIO, fields: Fields, since: float | None) -> None:
+        self._stream, self._line, self._fields, self._since = stream, io.StringIO(), fields, since
         self._csv = csv.writer(self._line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        stream.write(f"{OUTCOME_COLUMNS}\n".encode())
+        columns = [OUTCOME_COLUMNS, *([] if since is None else ["change"]), *fields.selectors]
+        stream.write(f"{','.join(columns)}\n".encode())
 
     def write(self, row: Row, page: Page | None) -> None:
         self._csv.writerow(
@@ -64,6 +68,8 @@ class Outcomes(Format):
                 *(_cell(row.redirect or row.url), row.via or "", row.depth),
                 *((_cell(page.media_type), page.capture.size) if page and row.confirmed else ("", "")),
                 *(_cell(row.tag), _cell(row.detail)),
+                *(() if self._since is None else (row.change_since(self._since),)),
+                *(_cell(text or "") for text in self._fields.of(page).values()),
             )
         )
         self._stream.write(self._line.getvalue().encode())

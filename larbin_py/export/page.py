@@ -6,49 +6,52 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from larbin_py.content.media import is_text, media_type_of
+from larbin_py.content.media import is_html, is_pdf, is_text, media_type_of
 from larbin_py.export.rows import Row
 from larbin_py.frontier.captures import Capture
 
 # The HTTP and HTML parsers take longer to import than a small export takes, so only who needs them does.
 if TYPE_CHECKING:
+    from larbin_py.content.extract import Extract
+    from larbin_py.content.metadata import Metadata
     from larbin_py.content.parsed import Parsed
     from larbin_py.export.content import Content
+    from larbin_py.export.narrowing import Narrowing
+    from larbin_py.net.reply import Reply
 
 _SNIFFED_SIZE = 1024
 
 
 class _Read(NamedTuple):
-    status: int
-    text: bytes | None  # None if it is not text
-    parsed: "Parsed | None"  # None if it is not HTML
+    reply: "Reply | None"  # None for a plain file
+    text: bytes | None = None  # None if it is not text
+    parsed: "Parsed | None" = None  # None if it is not HTML
+    is_pdf: bool = False
 
 
 class Page:
     """Whatever needs the content may raise Unreadable."""
 
-    def __init__(self, row: Row, capture: Capture, limit: int) -> None:
-        self._row, self._limit = row, limit
+    def __init__(self, row: Row, capture: Capture, limit: int, narrowing: "Narrowing | None" = None) -> None:
+        self._row, self._limit, self._narrowing = row, limit, narrowing
         self.capture, self.url = capture, row.content_url
         self.media_type = media_type_of(capture.content_type)
         self.cut = row.outcome == "truncated" and row.confirmed  # final once the content is taken
         self.over_limit = False
+        self.no_text = ""  # why a PDF gave none
 
     @cached_property
     def _read(self) -> _Read:
         from larbin_py.content.parsed import Parsed
-        from larbin_py.web import html
 
-        row, capture, media_type = self._row, self.capture, self.media_type
-        limit = self._limit if is_text(media_type) else _SNIFFED_SIZE
-        content = self._content(limit)
+        media_type = self.media_type
+        content = self._content(self._limit if is_text(media_type) else _SNIFFED_SIZE)
         body = b"".join(content)
-        status = content.reply.status if content.reply else row.status if row.confirmed else 0
-        is_html = media_type in html.HTML_TYPES or (not media_type and html.looks_like_html(body))
-        if not is_html and not is_text(media_type, body):
-            return _Read(status, None, None)
+        html, pdf = is_html(media_type, body), is_pdf(media_type, body)
+        if pdf or not (html or is_text(media_type, body)):
+            return _Read(content.reply, is_pdf=pdf)
         self._note_end(content)
-        return _Read(status, body, Parsed(body, capture.content_type, self.url) if is_html else None)
+        return _Read(content.reply, body, Parsed(body, self.capture.content_type, self.url) if html else None)
 
     def _content(self, limit: int, spool: Path | None = None) -> "Content":
         from larbin_py.export.content import Content
@@ -63,34 +66,64 @@ class Page:
 
     @property
     def status(self) -> int:
-        return self._read.status
+        return reply.status if (reply := self._read.reply) else self._row.status if self._row.confirmed else 0
+
+    @property
+    def parsed(self) -> "Parsed | None":
+        """None if it is not HTML."""
+        return self._read.parsed if is_text(self.media_type) else None
 
     @property
     def title(self) -> str | None:
-        return parsed.title() if (parsed := self._read.parsed) else None
+        return self.parsed.title() if self.parsed else None
+
+    @cached_property
+    def metadata(self) -> "Metadata":
+        from larbin_py.content.metadata import metadata_of
+
+        return metadata_of(self.parsed.document() if self.parsed else None, self._read.reply, self.url)
+
+    @cached_property
+    def _extract(self) -> "Extract":
+        assert self.parsed
+        extract = self.parsed.extract()
+        self.cut |= not self.parsed.whole
+        if self._narrowing:
+            self._narrowing.apply(extract)
+        return extract
 
     @cached_property
     def text(self) -> str | None:
-        return parsed.text() if (parsed := self._read.parsed) else self._source()
+        if self.parsed:
+            return self._extract.text()
+        return self._pdf_text() if self._read.is_pdf else self._source()
 
     def links(self) -> list[str]:
-        return parsed.links() if is_text(self.media_type) and (parsed := self._read.parsed) else []
+        return self.parsed.links() if self.parsed else []
 
     def as_form(self, form: str) -> str | None:
-        """As text, markdown or html. Other text than HTML stays as it is, and what is not text is None."""
-        if (parsed := self._read.parsed) and form != "html":
-            text = self.text if form == "text" else parsed.markdown()
-            self.cut |= not parsed.whole
-            return text
-        return self._source()
+        """As text, markdown or html. Other text than HTML stays as it is, and what has no text is None."""
+        if form == "html":
+            return self._extract.html() if self.parsed and self._narrowing else self._source()
+        return self._extract.markdown() if self.parsed and form == "markdown" else self.text
 
     def _source(self) -> str | None:
         from larbin_py.web.html import decode_text
 
-        _, body, parsed = self._read
-        if body is None:
+        if (body := self._read.text) is None:
             return None
-        return parsed.source() if parsed else decode_text(body, self.capture.content_type)
+        return self.parsed.source() if self.parsed else decode_text(body, self.capture.content_type)
+
+    def _pdf_text(self) -> str | None:
+        from larbin_py.content.pdf import UnreadablePdf, pdf_text
+
+        body = b"".join(content := self._content(self._limit))
+        self._note_end(content)
+        try:
+            return pdf_text(body)
+        except UnreadablePdf as error:
+            self.no_text = str(error)
+            return None
 
     @contextlib.contextmanager
     def pieces(self, spool: Path) -> Iterator["Content"]:

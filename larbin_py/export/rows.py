@@ -16,14 +16,18 @@ _IDS_A_QUERY = 1000
 _IN_RANGE = "id > :after AND id <= :up_to"
 # Sets of rows, as queries for their ids.
 STORED = f"SELECT id FROM captures WHERE {_IN_RANGE}"
+# A capture with no digest is a mirror's file, whose time is the server's, or a page that `follow` failed on.
+_CHANGED = "coalesce(h.changed, iif(c.digest = '', coalesce(e.time, c.time), c.time), 0)"
+STORED_OR_GONE = f"{STORED} UNION ALL SELECT id FROM changes WHERE {_IN_RANGE}"
 STORED_OR_REDIRECTED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANGE} AND final_url != ''"
 ENDED_OR_REFUSED = f"""SELECT id FROM ended WHERE {_IN_RANGE} UNION ALL SELECT id FROM urls WHERE {_IN_RANGE}
     AND kind != {SUPERSEDED} AND refusal != '' AND instr(:refusals, ' ' || refusal || ' ')"""
 _QUERY = f"""
     SELECT {ENTRY_COLUMNS}, coalesce(e.outcome, u.refusal), coalesce(e.status, 0), coalesce(e.time, 0),
-        coalesce(e.final_url, ''), coalesce(e.detail, ''),
+        coalesce(e.final_url, ''), coalesce(e.detail, ''), coalesce(h.appeared, {_CHANGED}), {_CHANGED},
         {", ".join(f"c.{name}" for name in Capture._fields)}
     FROM urls u LEFT JOIN ended e ON e.id = u.id LEFT JOIN captures c ON c.id = u.id
+        LEFT JOIN changes h ON h.id = u.id
     WHERE u.id IN ({{}}) ORDER BY u.id"""
 _CAPTURE = -len(Capture._fields)  # where the capture's columns start; they are NULL if there is none
 
@@ -44,7 +48,13 @@ class Row(NamedTuple):
     time: float  # 0 unless it has ended
     redirect: str
     detail: str
+    appeared: float  # when it got content; 0 if it never had any
+    changed: float  # when that last came, changed or went
     capture: Capture | None
+
+    def change_since(self, time: float) -> str:
+        """Of a row that has changed since then."""
+        return "gone" if not self.capture else "new" if self.appeared >= time else "changed"
 
     @property
     def confirmed(self) -> bool:
@@ -84,7 +94,7 @@ class Source:
         for after in range(0, self._last_id, _IDS_A_QUERY):
             bounds = {"after": after, "up_to": min(after + _IDS_A_QUERY, self._last_id), "refusals": words}
             for row in self._select(query, bounds):
-                if row.time or row.capture or self._still_refused(row):
+                if row.time or row.changed or row.capture or self._still_refused(row):
                     yield row
 
     def row(self, id: int) -> Row | None:

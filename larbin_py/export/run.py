@@ -1,26 +1,27 @@
 """One export, from the folders to the format."""
 
 import contextlib
-import os
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from larbin_py import runtime
-from larbin_py.errors import UsageError
+from larbin_py.errors import LarbinError, UsageError
 from larbin_py.export import formats, rows
 from larbin_py.export.archive import Unreadable
 from larbin_py.export.page import Page
+from larbin_py.export.records import Fields, Records
 from larbin_py.export.selection import Filter, latest_rows, row_for, scratch_database
 from larbin_py.state.database import reading
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.text import count_of
 
+if TYPE_CHECKING:
+    from larbin_py.export.narrowing import Narrowing
+
 _ROWS_OF = {"csv": rows.ENDED_OR_REFUSED, "links": rows.STORED_OR_REDIRECTED}
 _CAUSES_NAMED = 20
-_BUFFER_SIZE = 256 * 1024
 
 
 class Order(NamedTuple):
@@ -32,6 +33,8 @@ class Order(NamedTuple):
     output: Path | None
     distinct: bool
     max_size: int
+    narrowing: "Narrowing | None"
+    fields: Fields
 
 
 class Report:
@@ -39,6 +42,8 @@ class Report:
         self.written = self.near_duplicates = self.over_limit = self.renamed = 0
         self.unknown: list[str] = []
         self.unreadable: Counter[str] = Counter()
+        self.no_text: Counter[str] = Counter()
+        self.of_selectors: list[str] = []
 
     def left_out(self, cause: str) -> None:
         known = cause in self.unreadable or len(self.unreadable) < _CAUSES_NAMED
@@ -56,7 +61,8 @@ class Report:
             "got a number after the name, which another page had": self.renamed,
         }
         notes = [f"{count_of(count, 'page')} {what}" for what, count in counts.items() if count]
-        return notes if self.written or self.faults() else ["nothing to export"]
+        notes += [f"{count_of(count, 'page')} without text: {cause}" for cause, count in self.no_text.items()]
+        return notes + self.of_selectors if self.written or self.faults() else ["nothing to export"]
 
 
 def export(order: Order) -> Report:
@@ -67,13 +73,18 @@ def export(order: Order) -> Report:
         report = Report()
         chosen = _by_url(order, sources, report) if order.urls else _all(order, sources)
         format = _open_format(order, stack)
+        if order.narrowing and order.narrowing.boilerplate:
+            from larbin_py.export.site_samples import teach
+
+            wanted = _by_url(order, sources, report) if order.urls else _all(order, sources)
+            teach(order.narrowing.boilerplate, sources, filter(order.filter.passes, wanted), order.max_size)
         seen = None
         if order.distinct:
             from larbin_py.export.near_duplicates import SCHEMA, NearDuplicates
 
             seen = NearDuplicates(stack.enter_context(scratch_database(SCHEMA))).seen
         for row in filter(order.filter.passes, chosen):
-            page = Page(row, row.capture, order.max_size) if row.capture else None
+            page = Page(row, row.capture, order.max_size, order.narrowing) if row.capture else None
             try:
                 if page and seen and seen(page.text, page.capture.digest):
                     report.near_duplicates += 1
@@ -84,13 +95,16 @@ def export(order: Order) -> Report:
             else:
                 report.written += 1
                 report.over_limit += bool(page and page.over_limit)
+                if page and page.no_text:
+                    report.no_text[page.no_text] += 1
             runtime.started()
         report.renamed = format.renamed
+        report.of_selectors = [*(order.narrowing.notes() if order.narrowing else ()), *order.fields.notes()]
     return report
 
 
 def _all(order: Order, sources: list[rows.Source]) -> Iterator[rows.Row]:
-    ids = _ROWS_OF.get(order.format, rows.STORED)
+    ids = _ROWS_OF.get(order.format, rows.STORED) if order.filter.since is None else rows.STORED_OR_GONE
     return latest_rows(sources, lambda source: source.rows(ids, order.filter.refusals))
 
 
@@ -98,6 +112,8 @@ def _by_url(order: Order, sources: list[rows.Source], report: Report) -> Iterabl
     from larbin_py.web.urls import without_login
 
     found = {url: row_for(sources, url, stored=order.format != "csv") for url in order.urls}
+    if order.filter.since is not None:
+        found = {url: row or row_for(sources, url, stored=False) for url, row in found.items()}
     report.unknown = [without_login(url) for url, row in found.items() if not row]
     return filter(None, found.values())
 
@@ -111,26 +127,30 @@ def _open_format(order: Order, stack: contextlib.ExitStack) -> formats.Format:
             raise UsageError(f"{order.output} is not an empty folder; name a new one with -o")
         order.output.mkdir(parents=True, exist_ok=True)
         return Tree(order.output, _spool(stack, order.output))
-    stream = stack.enter_context(_open_stream(order.output))
+    fields, since = order.fields, order.filter.since
+    if order.format == "csv":
+        fields.check_free_of([*formats.OUTCOME_COLUMNS.split(","), "change"])
+    else:
+        records = Records(order.form or "text", fields, since)
+    if order.format == "parquet":
+        try:
+            from larbin_py.export.parquet import open_parquet
+        except ImportError:
+            raise LarbinError("--format parquet needs pyarrow: pip install 'larbin-py[parquet]'") from None
+        assert order.output
+        return stack.enter_context(open_parquet(order.output, records))
+    stream = stack.enter_context(formats.open_stream(order.output))
     match order.format:
         case "csv":
-            return formats.Outcomes(stream)
+            return formats.Outcomes(stream, fields, since)
         case "links":
             return formats.LinkGraph(stream)
         case "page":
             return formats.BarePages(stream, order.form, _spool(stack, None))
-    return formats.JsonLines(stream, order.form or "text")
+    return formats.JsonLines(stream, records)
 
 
 def _spool(stack: contextlib.ExitStack, within: Path | None) -> Path:
     from tempfile import TemporaryDirectory
 
     return Path(stack.enter_context(TemporaryDirectory(prefix=".larbin-export-", dir=within)))
-
-
-def _open_stream(output: Path | None) -> BinaryIO:
-    if not output:
-        return open(sys.stdout.fileno(), "wb", _BUFFER_SIZE, closefd=False)
-    if os.path.isfile(output):  # a device or a named pipe loses nothing
-        raise UsageError(f"{output} exists; remove it, or name another file with -o")
-    return open(output, "wb", _BUFFER_SIZE)

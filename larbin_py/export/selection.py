@@ -15,8 +15,14 @@ class Filter:
     """A row passes if it has one of the values of each kind that is given."""
 
     def __init__(
-        self, hosts: Sequence[str], patterns: Sequence[str], types: Sequence[str], outcomes: Sequence[str]
+        self,
+        hosts: Sequence[str],
+        patterns: Sequence[str],
+        types: Sequence[str],
+        outcomes: Sequence[str],
+        since: float | None = None,
     ) -> None:
+        self.since = since
         self._hosts = frozenset(hosts)
         self._outcomes = frozenset(outcome_named(word) for words in outcomes for word in words.split(","))
         self._patterns = [re.compile(pattern) for pattern in patterns]
@@ -27,14 +33,19 @@ class Filter:
     def passes(self, row: Row) -> bool:
         if self._outcomes and row.outcome not in self._outcomes:
             return False
-        if self._types and not (
-            row.capture and media_type_of(row.capture.content_type).startswith(self._types)
-        ):
+        if self.since is not None and (not row.changed or row.changed < self.since):
+            return False
+        if self._types and not self._has_type(row):
             return False
         urls = (row.url, row.redirect) if row.redirect else (row.url,)
         if self._hosts and (row.outcome == "badUrl" or not any(map(self._on_hosts, urls))):
             return False
         return not self._patterns or any(pattern.search(url) for pattern in self._patterns for url in urls)
+
+    def _has_type(self, row: Row) -> bool:
+        if not row.capture:  # A page that is gone may have had any.
+            return self.since is not None
+        return media_type_of(row.capture.content_type).startswith(self._types)
 
     def _on_hosts(self, url: str) -> bool:
         from larbin_py.web.urls import host_of

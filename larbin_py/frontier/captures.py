@@ -1,4 +1,4 @@
-"""Where each URL's latest content is stored. It owns the tables `captures` and `digests`."""
+"""Where each URL's latest content is stored. It owns `captures`, `changes` and `digests`."""
 
 import json
 import sqlite3
@@ -24,6 +24,10 @@ class Capture(NamedTuple):
     @property
     def is_lost(self) -> bool:
         return self.digest.startswith(_LOST)
+
+    @property
+    def payload_digest(self) -> str:
+        return self.digest.removeprefix(_LOST)
 
     def conditions(self) -> list[tuple[bytes, bytes]]:
         """The headers that ask for the body only if it has changed."""
@@ -56,6 +60,19 @@ class Captures:
     def keep(self, id: int, capture: Capture) -> None:
         self._unsaved[id] = capture
 
+    def note_change(self, id: int, changed: float, before: Capture | None) -> None:
+        """Call it before the capture is replaced or forgotten. A first crawl need not."""
+        self._db.execute(
+            """INSERT INTO changes (id, appeared, changed) VALUES (:id, :appeared, :changed)
+            ON CONFLICT (id) DO UPDATE SET changed = :changed, appeared = iif(:new, :changed, appeared)""",
+            {"id": id, "appeared": before.time if before else changed, "changed": changed, "new": not before},
+        )
+
+    def note_no_change(self, id: int, before: Capture) -> None:
+        """A later capture is about to take this one's place, though it says the same."""
+        query = "INSERT OR IGNORE INTO changes (id, appeared, changed) VALUES (?, ?, ?)"
+        self._db.execute(query, (id, before.time, before.time))
+
     def forget(self, id: int) -> None:
         self.flush()
         self._db.execute("DELETE FROM captures WHERE id = ?", (id,))
@@ -68,7 +85,8 @@ class Captures:
 
     def hand_over(self, old_id: int, new_id: int) -> None:
         self.flush()
-        self._db.execute("UPDATE OR REPLACE captures SET id = ? WHERE id = ?", (new_id, old_id))
+        for table in ("captures", "changes"):
+            self._db.execute(f"UPDATE OR REPLACE {table} SET id = ? WHERE id = ?", (new_id, old_id))
 
     def original_of(self, digest: str) -> Capture | None:
         """The first capture of this job that has the digest."""

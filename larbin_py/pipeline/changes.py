@@ -1,22 +1,30 @@
 """Whether a page is new, changed, gone or a duplicate: a reader that compares, and an output that records."""
 
+import contextlib
+from collections.abc import Generator
 from typing import Any
 
 from larbin_py.chores import Gate
+from larbin_py.content.media import is_html, is_text
 from larbin_py.frontier.captures import Capture, Captures
 from larbin_py.frontier.entry import Entry
+from larbin_py.net.reply import Reply
 from larbin_py.outputs.digests import digest_in_slices, digest_of
 from larbin_py.outputs.result import Location, Output, Result
 from larbin_py.readers.reader import Document, Findings
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
+from larbin_py.web.dates import http_date
 
 RECRAWLING = "recrawling"  # the note that is set from a job's first recrawl on
+_GONE_STATUSES = (301, 308, 404, 410)  # A redirect counts only if the page is not fetched by way of it.
+_MAX_COMPARED = 2_000_000  # Any difference in a larger page is a change.
 
 
 class Changes(Output):
     def __init__(self, captures: Captures, notes: Notes, folder: CrawlFolder) -> None:
         self._captures, self._notes, self._folder = captures, notes, folder
+        self._follows_other_jobs = bool(notes.get("earlier_ids"))
         # With pageNoDuplicate: by digest, the entries whose pages are on their way to being the originals.
         self._claims: dict[str, int] = {}
         self._gates: dict[str, Gate] = {}  # where later pages with the same digest wait for those
@@ -30,23 +38,48 @@ class Changes(Output):
             (yield from digest_in_slices(body.pieces())) if body.file else digest_of(body.whole())
         )
         earlier = self._earlier(document.entry)
-        before = _if_readable(earlier)
+        before, recheck = _if_readable(earlier), document.entry.recheck
         if document.outcome != "success":
-            if reply.status in (404, 410) and earlier:
+            if reply.status in _GONE_STATUSES and earlier:
                 document.change = "gone"
-        elif before and (reply.status == 304 or before.digest == document.digest):
+        elif before and recheck and (reply.status == 304 or before.digest == document.digest):
             document.change, document.same_as, document.digest = "unchanged", before, before.digest
         elif reply.status == 304:
             document.end_as("err30X", "not modified, though we did not ask")
         else:
-            document.change = "changed" if before else ""
+            if before:  # The new copy is stored either way, so a wrong verdict loses nothing.
+                document.change = (
+                    "unchanged" if (yield from self._says_the_same(before, document)) else "changed"
+                )
             if document.settings.page_no_duplicate and body.size:
                 yield from self._find_original(document)
         if (earlier or self._notes.has(RECRAWLING)) and document.has_content and not before:
             document.change = "new"
 
     def _earlier(self, entry: Entry) -> Capture | None:
-        return self._captures.get(entry.id) if entry.recheck else None
+        return self._captures.get(entry.id) if entry.again or self._follows_other_jobs else None
+
+    def _says_the_same(self, before: Capture, document: Document) -> Generator[None, None, bool]:
+        from larbin_py.content.volatile import Copy, differ_only_in_noise
+        from larbin_py.export.archive import Archive, Unreadable
+        from larbin_py.export.content import Content
+
+        reply = document.reply
+        if before.digest == document.digest:
+            return True
+        if before.content_type != reply.header(b"content-type") or before.size > _MAX_COMPARED:
+            return False
+        body = document.start(_MAX_COMPARED + 1)
+        if len(body) > _MAX_COMPARED or document.over_limit or not is_text(reply.media_type, body):
+            return False
+        try:
+            with contextlib.closing(Archive(self._folder)) as archive:
+                content = Content(before, archive.stored(before), _MAX_COMPARED)
+                old = Copy(b"".join(content), _clock(content.reply, before.time))
+        except Unreadable:
+            return False
+        new, html = Copy(body, _clock(reply, document.time)), is_html(reply.media_type, body)
+        return not content.cut and (yield from differ_only_in_noise(old, new, html=html))
 
     def _find_original(self, document: Document) -> Findings:
         digest = document.digest
@@ -64,19 +97,23 @@ class Changes(Output):
             return
         etag, modified = reply.header(b"etag"), reply.header(b"last-modified")
         whole, capture = result.outcome == "success", None
+        earlier = self._earlier(entry)
         if result.change == "gone":
+            captures.note_change(entry.id, result.time, earlier)
             captures.forget(entry.id)
         elif same := result.same_as:
+            self._note_time(result, earlier)
             captures.keep(
                 entry.id, same._replace(etag=etag or same.etag, last_modified=modified or same.last_modified)
             )
-        elif result.has_content and (whole or not _if_readable(self._earlier(entry))):
+        elif result.has_content and (result.outcome != "truncated" or not _if_readable(earlier)):
+            self._note_time(result, earlier)
             # An older page is better than part of a newer one, and a part must not answer for the whole.
             validators = (etag, modified) if whole else ("", "")
             content_type, size = reply.header(b"content-type"), reply.body.size
-            capture = Capture(
-                entry.target, result.time, result.digest, *location, content_type, size, *validators
-            )
+            # With no digest, the next recrawl gives the page to `follow` again.
+            digest = "" if result.outcome == "callbackError" else result.digest
+            capture = Capture(entry.target, result.time, digest, *location, content_type, size, *validators)
             captures.keep(entry.id, capture)
         if self._claims and self._claims.get(result.digest) == entry.id:
             if capture and whole:
@@ -84,6 +121,17 @@ class Changes(Output):
             del self._claims[result.digest]
             if gate := self._gates.pop(result.digest, None):
                 gate.open()
+
+    def _note_time(self, result: Result, earlier: Capture | None) -> None:
+        """For `export --since`. A page's first capture tells its time by itself, unless it is another's."""
+        if earlier and result.change == "unchanged":
+            self._captures.note_no_change(result.entry.id, earlier)
+        elif result.same_as or result.entry.again or self._follows_other_jobs:
+            self._captures.note_change(result.entry.id, result.time, earlier)
+
+
+def _clock(reply: Reply | None, received: float) -> float:
+    return (reply and http_date(reply.header(b"date"))) or received
 
 
 def _if_readable(capture: Capture | None) -> Capture | None:

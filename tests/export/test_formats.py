@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import hashlib
 import io
 import os
 import pty
@@ -49,6 +50,8 @@ def test_json_lines_hold_each_page_as_text_markdown_or_html(store, exported, web
         "outcome": "success",
         "type": "text/html",
         "title": "Un café",
+        **dict.fromkeys(["language", "canonical", "description", "author", "published", "noindex"]),
+        "digest": "sha256:" + hashlib.sha256(b"Menu\n\nSee prices or this.").hexdigest(),
         "text": "Menu\n\nSee prices or this.",
     }
     assert [(line["title"], line["text"]) for line in lines.values()][1:] == [
@@ -58,7 +61,9 @@ def test_json_lines_hold_each_page_as_text_markdown_or_html(store, exported, web
     markdown = f"# Menu\n\nSee [prices]({web.url('/prices#tea')}) or this."
     assert exported("--content", "markdown")[url]["markdown"] == markdown
     assert exported("--content", "html")[url]["html"] == ARTICLE
-    assert exported("--content", "none")[url] | {"text": lines[url]["text"]} == lines[url]
+    bare = exported("--content", "none")[url]
+    assert bare | {name: lines[url][name] for name in ("text", "digest")} == lines[url]
+    assert "text" not in bare and bare["digest"].startswith("sha1:")
 
 
 def test_odd_markup(store, exported, web):
