@@ -74,10 +74,10 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option(
     "-f",
     "--format",
-    type=click.Choice(["jsonl", "parquet", "csv", "links", "files", "page"]),
+    type=click.Choice(["jsonl", "parquet", "csv", "links", "files", "site", "wacz", "page"]),
     default="jsonl",
     help="JSON Lines of pages (the default), the same as Parquet, a CSV of outcomes, a CSV of links, "
-    "a tree of files, or just the content.",
+    "a tree of files, a copy to browse from disk, a package for replay, or just the content.",
 )
 @click.option(
     "--content",
@@ -104,7 +104,7 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
     help="One more field: the text of the first match.",
 )
 @click.option(
-    "-o", "--output", type=PATH, metavar="PATH", help="A new file; for files, a new or empty folder."
+    "-o", "--output", type=PATH, metavar="PATH", help="A new file; for files and site, a new or empty folder."
 )
 @click.option(
     "--host",
@@ -176,10 +176,10 @@ def export(
             raise UsageError(f"{option} does not go with --format {format}")
     if narrower and form == "none":
         raise UsageError(f"{narrower} does not go with --content none")
-    if format == "parquet" and not output:
-        raise UsageError("--format parquet needs a file: name it with -o")
-    if format == "files" and not output:
-        raise UsageError("--format files needs a folder: name it with -o")
+    if format in ("parquet", "wacz") and not output:
+        raise UsageError(f"--format {format} needs a file: name it with -o")
+    if format in ("files", "site") and not output:
+        raise UsageError(f"--format {format} needs a folder: name it with -o")
     if format == "page" and not urls:
         raise UsageError("--format page needs the URL of a page")
 

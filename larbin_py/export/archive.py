@@ -37,7 +37,7 @@ class Archive:
 
     def stored(self, capture: Capture, piece_size: int = _PIECE_SIZE) -> Iterator[bytes]:
         """The HTTP reply in a WARC record, or all of a plain file. No piece is empty."""
-        descriptor = self._descriptor(capture.file)
+        descriptor = self.descriptor(capture.file)
         if not capture.length:
             return _read(descriptor, 0, os.fstat(descriptor).st_size, piece_size)
         return self._block(capture, _read(descriptor, capture.offset, capture.length, piece_size), piece_size)
@@ -45,7 +45,7 @@ class Archive:
     def is_truncated(self, capture: Capture) -> bool:
         """Whether its WARC record says that the reply was cut off."""
         start = b""
-        packed = _read(self._descriptor(capture.file), capture.offset, capture.length, _HEAD_PIECE_SIZE)
+        packed = _read(self.descriptor(capture.file), capture.offset, capture.length, _HEAD_PIECE_SIZE)
         for piece in self._inflate(capture, packed, _HEAD_PIECE_SIZE) if capture.length else ():
             if b"\r\n\r\n" in (start := start + piece):
                 break
@@ -85,7 +85,8 @@ class Archive:
     def _damaged(self, capture: Capture) -> Unreadable:
         return Unreadable(f"{self.path / capture.file} is damaged or cut short; {_REMEDY}")
 
-    def _descriptor(self, file: str) -> int:
+    def descriptor(self, file: str) -> int:
+        """It stays open until some other files have been asked for."""
         if (descriptor := self._open.get(file)) is None:
             if len(self._open) >= _OPEN_FILES:
                 os.close(self._open.pop(next(iter(self._open))))

@@ -26,6 +26,10 @@ class Format:
         """`page` is None for a URL with nothing stored."""
         raise NotImplementedError
 
+    def finish(self) -> list[str]:
+        """After the last row. Returns notes for the user."""
+        return []
+
 
 def open_stream(output: Path | None) -> BinaryIO:
     if not output:

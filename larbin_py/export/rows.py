@@ -20,6 +20,9 @@ STORED = f"SELECT id FROM captures WHERE {_IN_RANGE}"
 _CHANGED = "coalesce(h.changed, iif(c.digest = '', coalesce(e.time, c.time), c.time), 0)"
 STORED_OR_GONE = f"{STORED} UNION ALL SELECT id FROM changes WHERE {_IN_RANGE}"
 STORED_OR_REDIRECTED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANGE} AND final_url != ''"
+STORED_OR_ENDED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANGE}"
+REDIRECTED_OR_ALIAS = f"""SELECT id FROM ended WHERE {_IN_RANGE} AND final_url != ''
+    UNION ALL SELECT id FROM urls WHERE {_IN_RANGE} AND kind = {ALIAS}"""
 ENDED_OR_REFUSED = f"""SELECT id FROM ended WHERE {_IN_RANGE} UNION ALL SELECT id FROM urls WHERE {_IN_RANGE}
     AND kind != {SUPERSEDED} AND refusal != '' AND instr(:refusals, ' ' || refusal || ' ')"""
 _QUERY = f"""

@@ -20,7 +20,7 @@ from larbin_py.text import count_of
 if TYPE_CHECKING:
     from larbin_py.export.narrowing import Narrowing
 
-_ROWS_OF = {"csv": rows.ENDED_OR_REFUSED, "links": rows.STORED_OR_REDIRECTED}
+_ROWS_OF = {"csv": rows.ENDED_OR_REFUSED, "links": rows.STORED_OR_REDIRECTED, "wacz": rows.STORED_OR_ENDED}
 _CAUSES_NAMED = 20
 
 
@@ -44,6 +44,7 @@ class Report:
         self.unreadable: Counter[str] = Counter()
         self.no_text: Counter[str] = Counter()
         self.of_selectors: list[str] = []
+        self.of_format: list[str] = []
 
     def left_out(self, cause: str) -> None:
         known = cause in self.unreadable or len(self.unreadable) < _CAUSES_NAMED
@@ -62,7 +63,8 @@ class Report:
         }
         notes = [f"{count_of(count, 'page')} {what}" for what, count in counts.items() if count]
         notes += [f"{count_of(count, 'page')} without text: {cause}" for cause, count in self.no_text.items()]
-        return notes + self.of_selectors if self.written or self.faults() else ["nothing to export"]
+        notes += self.of_selectors + self.of_format
+        return notes if self.written or self.faults() else ["nothing to export"]
 
 
 def export(order: Order) -> Report:
@@ -72,7 +74,7 @@ def export(order: Order) -> Report:
             stack.callback(source.archive.close)
         report = Report()
         chosen = _by_url(order, sources, report) if order.urls else _all(order, sources)
-        format = _open_format(order, stack)
+        format = _open_format(order, sources, stack)
         if order.narrowing and order.narrowing.boilerplate:
             from larbin_py.export.site_samples import teach
 
@@ -98,6 +100,7 @@ def export(order: Order) -> Report:
                 if page and page.no_text:
                     report.no_text[page.no_text] += 1
             runtime.started()
+        report.of_format = format.finish()
         report.renamed = format.renamed
         report.of_selectors = [*(order.narrowing.notes() if order.narrowing else ()), *order.fields.notes()]
     return report
@@ -118,15 +121,21 @@ def _by_url(order: Order, sources: list[rows.Source], report: Report) -> Iterabl
     return filter(None, found.values())
 
 
-def _open_format(order: Order, stack: contextlib.ExitStack) -> formats.Format:
+def _open_format(order: Order, sources: list[rows.Source], stack: contextlib.ExitStack) -> formats.Format:
     if order.format == "files":
         from larbin_py.export.tree import Tree
 
+        return Tree(root := _empty_folder(order.output), _spool(stack, root))
+    if order.format == "site":
+        from larbin_py.export.site import copy
+
+        db = stack.enter_context(scratch_database(copy.SCHEMA))
+        return copy.SiteCopy(root := _empty_folder(order.output), _spool(stack, root), db, sources)
+    if order.format == "wacz":
+        from larbin_py.export.wacz import open_package
+
         assert order.output
-        if order.output.exists() and (not order.output.is_dir() or any(order.output.iterdir())):
-            raise UsageError(f"{order.output} is not an empty folder; name a new one with -o")
-        order.output.mkdir(parents=True, exist_ok=True)
-        return Tree(order.output, _spool(stack, order.output))
+        return stack.enter_context(open_package(order.output, sources))
     fields, since = order.fields, order.filter.since
     if order.format == "csv":
         fields.check_free_of([*formats.OUTCOME_COLUMNS.split(","), "change"])
@@ -148,6 +157,14 @@ def _open_format(order: Order, stack: contextlib.ExitStack) -> formats.Format:
         case "page":
             return formats.BarePages(stream, order.form, _spool(stack, None))
     return formats.JsonLines(stream, records)
+
+
+def _empty_folder(output: Path | None) -> Path:
+    assert output
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise UsageError(f"{output} is not an empty folder; name a new one with -o")
+    output.mkdir(parents=True, exist_ok=True)
+    return output
 
 
 def _spool(stack: contextlib.ExitStack, within: Path | None) -> Path:

@@ -1,0 +1,1 @@
+"""`export -f site`: a copy that opens from disk with no server. Start with copy.py."""

@@ -1,0 +1,131 @@
+"""First each page becomes a file, as it was served. Once all names are known, the links are rewritten."""
+
+import codecs
+import os
+import re
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from larbin_py.content.parsed import Parsed
+from larbin_py.export.formats import Format
+from larbin_py.export.page import Page
+from larbin_py.export.redirects import load_redirects
+from larbin_py.export.rows import Row, Source
+from larbin_py.export.site import files, modules, names
+from larbin_py.export.site.entry_page import EntryPage
+from larbin_py.export.site.files import File
+from larbin_py.export.site.links import Links
+from larbin_py.export.site.pages import PageCopy
+from larbin_py.text import count_of
+from larbin_py.web import hrefs, html
+from larbin_py.web.references import finder_for
+
+SCHEMA = files.SCHEMA + modules.SCHEMA + names.SCHEMA
+_CHARSET_RULE = re.compile(r'\A@charset "[^"]*";')
+_MASK = re.compile(r"mask(?:-image)?\s*+:([^;}]*+)", re.IGNORECASE)
+
+
+class SiteCopy(Format):
+    def __init__(self, root: Path, spool: Path, db: sqlite3.Connection, sources: Sequence[Source]) -> None:
+        """`root` is empty but for `spool`, and `db` is a scratch database with SCHEMA."""
+        self._root, self._spool, self._db, self._sources = root, spool, db, sources
+        self._names, self._files = names.Names(db), files.Files(root, db)
+        self._entry_page = EntryPage(db, root / self._names.claim("index.html", ""))
+        self._modules = modules.Modules(db, self._files, self._names)
+        self._needing_web = self._too_large = 0
+
+    def write(self, row: Row, page: Page | None) -> None:
+        assert page
+        file = self._files.of(page.url) or self._store(row, page)
+        self._files.add_url(page.url, file)
+        self._files.add_url(row.url, file)
+
+    def _store(self, row: Row, page: Page) -> File:
+        staged, content_type = self._spool / "page", page.capture.content_type
+        with page.pieces(self._spool) as content, staged.open("w+b") as stream:
+            stream.writelines(content)
+            stream.seek(0)
+            if not page.media_type and html.looks_like_html(stream.read(1024)):
+                content_type = "text/html"
+        depth = row.depth + bool(row.via)  # What a sitemap lists has the depth of a seed.
+        file = File("", page.url, content_type, page.capture.digest, row.content_time, depth)
+        wanted = names.wanted_path(page.url, file.media_type)
+        if (same := self._files.at(wanted)) and same.digest == file.digest:  # such as / and /index.html
+            return same
+        file = file._replace(path=self._names.claim(wanted, page.url))
+        (self._root / file.path).parent.mkdir(parents=True, exist_ok=True)
+        self._place(staged, file)
+        self._files.add(file)
+        return file
+
+    def _place(self, staged: Path, file: File) -> None:
+        os.utime(staged, (file.time, file.time))
+        staged.replace(self._root / file.path)
+
+    def _replace(self, file: File, content: bytes) -> None:
+        (staged := self._spool / "page").write_bytes(content)
+        self._place(staged, file)
+
+    def finish(self) -> list[str]:
+        load_redirects(self._db, self._sources)
+        # The pages come first, since they tell which scripts are modules and which charset a style sheet has.
+        for file in self._files:
+            if file.media_type in html.HTML_TYPES:
+                self._rewrite_page(file)
+            self._entry_page.offer(file)
+        self._modules.write_twins()
+        for file in self._files:
+            if (
+                file.media_type in ("text/css", "text/plain")
+                or finder_for(file.media_type) is hrefs.in_script
+            ):
+                self._rewrite_text(file)
+        counts = {
+            "with requisites that only the web has; `crawl --requisites` fetches those": self._needing_web,
+            "too large to rewrite, and copied as served": self._too_large,
+        }
+        notes = [f"{count_of(count, 'file')} {what}" for what, count in counts.items() if count]
+        return [*notes, f"open {self._entry_page.path}"] if self._entry_page.write() else notes
+
+    def _rewrite_page(self, file: File) -> None:
+        if self._is_too_large(file):
+            return
+        markup = (self._root / file.path).read_bytes()
+        parsed = Parsed(markup, file.content_type, file.url)
+        document = parsed.document()
+        self._entry_page.offer(file, parsed.title())
+        if not parsed.whole:
+            self._too_large += 1
+            return
+        copy = PageCopy(
+            self._files, self._modules, file, document, html.text_encoding(markup, file.content_type)
+        )
+        # No header names the charset now, and a browser may not look far enough for a <meta>.
+        self._replace(file, codecs.BOM_UTF8 + copy.markup().encode(errors="replace"))
+        self._needing_web += copy.needs_web
+
+    def _rewrite_text(self, file: File) -> None:
+        """In UTF-8, as the pages are now."""
+        is_download = file.media_type == "text/plain" and html.charset_of(file.content_type) in (
+            None,
+            "utf-8",
+            "UTF-8",
+        )
+        if is_download or self._is_too_large(file):
+            return
+        text = self._files.text(file)
+        if file.media_type == "text/css":
+            links = Links(self._files, file, file.url)
+            masks = {span.href for value in _MASK.findall(text) for span in hrefs.in_style(value)}
+            text = hrefs.replace(
+                _CHARSET_RULE.sub('@charset "utf-8";', text),
+                hrefs.in_style,
+                lambda href: links.embedded(href) if href in masks else links.new_href(href),
+            )
+        self._replace(file, text.encode(errors="replace"))
+
+    def _is_too_large(self, file: File) -> bool:
+        too_large = (self._root / file.path).stat().st_size > html.MAX_PARSED_SIZE
+        self._too_large += too_large
+        return too_large

@@ -1,0 +1,83 @@
+"""Makes a page work from disk."""
+
+import re
+
+from turbohtml import Document, Element
+
+from larbin_py.export.site.files import File, Files
+from larbin_py.export.site.links import Links, fragment_of
+from larbin_py.export.site.modules import Modules
+from larbin_py.export.site.sprites import Sprites
+from larbin_py.web.references import SVG_TYPE, Reference, References, rewrite_markup
+from larbin_py.web.urls import SCHEMES
+
+# On disk, a policy's 'self' matches no file, and the browser refuses what these links ask for.
+_HARMFUL = """meta[charset], meta[http-equiv=content-type i], meta[http-equiv^=content-security-policy i],
+    link[rel~=manifest i], link[rel~=modulepreload i], link[rel~=preload i]:is([as=font i], [as=fetch i])"""
+_SHOWN = ("img", "script", "link")
+_STATIC_PAGE = re.compile(r"\.html?\Z")
+
+
+class PageCopy:
+    def __init__(self, files: Files, modules: Modules, file: File, document: Document, encoding: str) -> None:
+        self._files, self._modules, self._document, self._encoding = files, modules, document, encoding
+        base = References(document, file.url).base
+        self._links, self._has_other_base = Links(files, file, base, encoding), base != file.url
+        self._file, self._sprites = file, Sprites(files)
+        self._imports: dict[File, None] = {}
+        self.needs_web = False  # whether an image, a script or a style sheet is not in the copy
+
+    def markup(self) -> str:
+        document = self._document
+        for element in document.select(_HARMFUL):
+            element.decompose()
+        for base in document.select("base[href]"):
+            del base.attrs["href"]  # Its target still holds.
+        rewrite_markup(document, self._new_href)
+        for element in document.select("form[action], [formaction]"):
+            self._rewrite_action(element, "action" if element.tag == "form" else "formaction")
+        self._sprites.add_to(document)
+        if head := document.find("head"):
+            if self._imports:
+                loading = self._modules.load_in(document, self._file, self._links, list(self._imports))
+                head.insert_adjacent_html("afterbegin", loading)
+            head.insert_adjacent_html("afterbegin", '<meta charset="utf-8">')
+        # Unlike `serialize`, this keeps the whole doctype, on which the layout of an old page depends.
+        return document.to_source()
+
+    def _new_href(self, reference: Reference) -> str | None:
+        href, element, links = reference.href, reference.element, self._links
+        if not href.strip().partition("#")[0] and not (self._has_other_base and element.tag in ("a", "area")):
+            return None
+        if reference.kind != "requisite":
+            return links.new_href(href)
+        if not (target := links.target(href)):
+            new = links.new_href(href)
+            is_needed = (
+                element.tag in _SHOWN and (element.attr("rel") or "stylesheet").lower() == "stylesheet"
+            )
+            self.needs_web |= is_needed and bool(new and new.startswith(SCHEMES))
+            return new
+        for name in (
+            "integrity",
+            "crossorigin",
+            "charset",
+        ):  # Each would keep the file from loading as it is now.
+            if name in element.attrs:
+                del element.attrs[name]
+        if self._encoding != "utf-8":
+            self._files.inherit_charset(target, self._encoding)
+        if element.tag == "track":
+            return links.embedded(href)
+        if element.tag == "use" and target.media_type == SVG_TYPE:
+            return self._sprites.use(target, fragment_of(href)[1:]) or links.new_href(href)
+        if element.tag == "script" and (not reference.attribute or element.matches("[type=module i]")):
+            self._imports[target] = None
+        return links.new_href(href)
+
+    def _rewrite_action(self, element: Element, attribute: str) -> None:
+        """Only the server can answer a form, unless it goes to a static page, as Sphinx's search does."""
+        href = element.attr(attribute) or ""
+        is_static = _STATIC_PAGE.search(href) and not element.closest("form[method=post i]")
+        if new := self._links.new_href(href) if is_static else self._links.url(href):
+            element.attrs[attribute] = new
