@@ -1,7 +1,8 @@
 """Tells whether two copies of a page differ only in what a server makes anew for each request.
 
-That is comments, the server's clock, the time that it took, and one-off tokens. The copies must match piece
-for piece once those are blanked out, so any other difference counts, in text, a link or a script's data.
+That is comments, the server's clock, the time that it took, one-off tokens, and a trail of the visitor's own
+way through the site. Without those the copies must match piece for piece, so any other difference counts,
+whether in text, a link or a script's data.
 """
 
 import itertools
@@ -16,7 +17,9 @@ _ZONE_SECONDS = 900  # Every time zone is a whole number of quarter hours from U
 
 # What is left open runs to the end, so that no byte is scanned twice.
 _PIECE = re.compile(
-    rb"""(?:<!--(?:-?>|.*?(?:--!?>|\Z)))*+
+    rb"""(?: <!--(?:-?>|.*?(?:--!?>|\Z))
+        | <span[ ]class="bchead">(?:[^<]++|</?(?:span|bdi|a)\b[^>]*+>?)*+  # DokuWiki's trail
+    )*+
     (?P<piece> [^<]++ | \Z
     | <(?P<raw>script|style|textarea|title|xmp|iframe|noembed|noframes)\b.*?(?:</(?P=raw)\b|\Z)
     | <!\[CDATA\[.*?(?:]]>|\Z) | <plaintext\b.*
@@ -87,7 +90,7 @@ def _side_by_side(
 
 
 def _pieces(markup: bytes) -> Iterator[bytes]:
-    """Tags, the text between them, and whole scripts. Comments are left out."""
+    """Tags, the text between them, and whole scripts. Comments and trails are left out."""
     return (found["piece"] for found in _PIECE.finditer(markup))
 
 

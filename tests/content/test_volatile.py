@@ -29,6 +29,7 @@ def is_noise(old, new, html=True):
         ("<p>Page generated on {}", "2020-01-01 10:00:00", "2020-01-02 11:00:00"),
         ('<input type="hidden" value="{}" name="start">', 20270104030001, 20270105030002),
         ('<label for="search-{}">', "65a1b2c3d4e5f", "65a1b2c9f0e1d"),
+        ('<div><span class="bchead">Trace:</span> {}</div>', "", '<bdi><a href="/a">a</a></bdi>'),
         ("<p>Queries took {}ms", "1.25", "3"),
         ('<script nonce="{}">run()</script>', "r4nd0mAbc+/==", "0th3rOneXyz=="),
         ('<input type="hidden" name="csrfmiddlewaretoken" value="{}">', "abcdef123456", "654321fedcba"),
