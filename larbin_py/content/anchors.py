@@ -2,15 +2,18 @@
 
 from turbohtml import Document, Element
 
+from larbin_py.web.urls import resolve
+
 _MAX_TEXT = 1000
 
 
-def labels_by_href(document: Document) -> dict[str, dict[tuple[str, str], None]]:
-    """The distinct pairs of text and `rel` that each href has, in order."""
+def labels_by_url(document: Document, base: str, encoding: str) -> dict[str, dict[tuple[str, str], None]]:
+    """The distinct pairs of text and `rel` that each URL has, in order."""
     labels: dict[str, dict[tuple[str, str], None]] = {}
     for element in document.select("a[href], area[href], link[href]"):
         rel = " ".join((element.attr("rel") or "").lower().split())
-        labels.setdefault(element.attr("href") or "", {})[_text(element), rel] = None
+        for url in resolve(base, [element.attr("href") or ""], encoding):
+            labels.setdefault(url, {})[_text(element), rel] = None
     return labels
 
 

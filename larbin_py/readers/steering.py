@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from larbin_py.content.anchors import labels_by_href
+from larbin_py.content.anchors import labels_by_url
 from larbin_py.frontier.entry import PAGE, REQUISITE
 from larbin_py.frontier.links import Links
 from larbin_py.inputs.fields import with_options
@@ -99,8 +99,9 @@ def _links_in(found: Hrefs | Links, page: Page) -> Iterator[Link]:
     if isinstance(found, Links):
         yield from map(Link, found.urls)
         return
-    labels = labels_by_href(page._html.document()) if page._html else {}
-    for href in dict.fromkeys(found.hrefs):
-        for url in resolve(found.base, [href], found.encoding):
-            for text, rel in labels.get(href) or [("", "")]:
-                yield Link(url, text, rel)
+    labels = labels_by_url(page._html.document(), found.base, found.encoding) if page._html else {}
+    urls = dict.fromkeys(resolve(found.base, dict.fromkeys(found.hrefs), found.encoding))
+    # The tree has them in the page's order, which the scanner does not keep.
+    for url in dict.fromkeys(url for url in (*labels, *urls) if url in urls):
+        for text, rel in labels.get(url) or [("", "")]:
+            yield Link(url, text, rel)
