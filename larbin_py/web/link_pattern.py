@@ -1,10 +1,10 @@
 """A PCRE2 pattern that follows the tokenizer of the HTML standard (13.2.5), and stops at what holds a link.
 
-Each match sets one group:
+Each match sets group 1, since every further group in the output would cost a tenth of the time. It holds:
 
-    href   the href of an anchor, if its only character reference is &amp;
-    tag    the source of any other tag that the links depend on, without its "<"
-    doubt  the first letter of a tag after which only a tree can tell how to go on
+- the href of an anchor, if that has no ">" and no character reference but &amp;
+- or the source of any other tag that the links depend on, from after its "<" to its ">"
+- or nothing, where only a tree can tell how to go on. That is the last match.
 
 The parts are verbose patterns, and each begins after a "<". Every repeat is possessive, so no byte is read
 more than a few times.
@@ -24,26 +24,24 @@ _BOGUS_COMMENT = r"[!?/] [^>]*+"
 
 _RAW_TEXT_TAGS = "style|title|textarea|xmp|noembed|noframes"
 _LINKING_TAGS = "a|area|base|frame|link|meta|/?template"  # A <base> within a <template> does not count.
-_DOUBTFUL_TAGS = "svg|math|frameset|plaintext"
-_SPECIAL_TAGS = f"{_LINKING_TAGS}|{_RAW_TEXT_TAGS}|script|iframe|{_DOUBTFUL_TAGS}"
+_DOUBTFUL_TAGS = "svg|math|iframe|frameset|plaintext"  # unless a rule before knows what follows
+_SPECIAL_TAGS = f"{_LINKING_TAGS}|{_RAW_TEXT_TAGS}|script|{_DOUBTFUL_TAGS}"
 _SKIP = "(*SKIP)(*FAIL)"  # The search goes on from here, with no match.
 
 
 def pattern() -> str:
-    no_links = (
-        _script(),
-        *map(_raw_text, _RAW_TEXT_TAGS.split("|")),
-        _foreign("svg", "desc|foreignObject"),
-        _foreign("math", "mi|mo|mn|ms|mtext|annotation-xml"),
-    )
-    linking_tag = rf"(?! {_link_to_no_page()} | {_idle_meta()} ) {_named(_LINKING_TAGS)} {_ATTRIBUTES} >"
-    return rf"""< (?:
+    text_elements = " | ".join((_script(), *map(_raw_text, _RAW_TEXT_TAGS.split("|"))))
+    svg = _foreign("svg", "desc|foreignObject")
+    math = _foreign("math", "mi|mo|mn|ms|mtext|annotation-xml")
+    return rf"""< (?|
           (?!{_named(_SPECIAL_TAGS)}) (?> {_ANY_TAG} | {_COMMENT} | {_BOGUS_COMMENT} ) {_SKIP}
         | {_plain_anchor()}
-        | (?> {" | ".join(no_links)} ) {_SKIP}
-        | (?<tag> {linking_tag} | {_raw_text("iframe")} (?:<{_ANY_TAG})?+ )
-        | (?={_named(_DOUBTFUL_TAGS)}) (?<doubt>.) (?s:.*+)
-        | {_ANY_TAG} {_SKIP} )"""
+        | (?> {text_elements} | (?&svg) | (?&math) ) {_SKIP}
+        | (?! {_link_to_no_page()} | {_idle_meta()} ) ( {_named(_LINKING_TAGS)} {_ATTRIBUTES} > )
+        | ( {_raw_text("iframe")} </{_named("iframe")} {_ATTRIBUTES} > )
+        | (?={_named(_DOUBTFUL_TAGS)}) () (?s:.*+)
+        | {_ANY_TAG} {_SKIP} )
+        (?(DEFINE) {svg} {math} )"""
 
 
 def _named(tags: str) -> str:
@@ -58,8 +56,8 @@ def _up_to(attribute: str) -> str:
 
 def _plain_anchor() -> str:
     # In an attribute, a name that "=" follows is no character reference.
-    href = r"""(?: [^"'&\r]++ | &amp; | &[a-zA-Z0-9]*+= )++"""
-    return rf"""{_named("a")} {_up_to("href")} = (?<quote>["']) (?<href>{href}) \k<quote> {_ATTRIBUTES} >"""
+    href = r"""(?: [^"'&>\r]++ | &amp; | &[a-zA-Z0-9]*+= )++"""
+    return rf"""{_named("a")} {_up_to("href")} = (?| "({href})" | '({href})' ) {_ATTRIBUTES} >"""
 
 
 def _link_to_no_page() -> str:

@@ -11,7 +11,7 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 _LIBRARY = "libpcre2-8.dylib" if sys.platform == "darwin" else "libpcre2-8.so.0"
 # From pcre2.h.
 _EXTENDED, _JIT_COMPLETE = 0x80, 0x1
-_GLOBAL, _UNSET_EMPTY, _REPLACEMENT_ONLY = 0x100, 0x400, 0x20000
+_GLOBAL, _REPLACEMENT_ONLY = 0x100, 0x20000
 
 
 class Extractor:
@@ -40,9 +40,8 @@ class Extractor:
     def extract(self, subject: bytes) -> bytes | None:
         """None if the output would not fit, or if matching takes too many steps or too much stack."""
         size, template = c_size_t(len(self._output)), self._template
-        options = _GLOBAL | _UNSET_EMPTY | _REPLACEMENT_ONLY
         matches = self._substitute(
-            *(self._code, subject, len(subject), 0, options, None, None),
+            *(self._code, subject, len(subject), 0, _GLOBAL | _REPLACEMENT_ONLY, None, None),
             *(template, len(template), self._output, byref(size)),
         )
         return None if matches < 0 else ctypes.string_at(self._output, size.value)

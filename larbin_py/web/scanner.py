@@ -59,26 +59,26 @@ def find_links(
 def scan(markup: bytes, charset: str | None) -> Scanned | None:
     """None if the parser might find other links."""
     extractor = _extractor()
-    if not extractor or b"\0" in markup or (output := extractor.extract(markup)) is None:
+    output = extractor.extract(markup) if extractor and b"\0" not in markup else None
+    if output is None or output.endswith(b"\0"):
         return None
     # Finding a page's own encoding can take longer than the scan, and plain ASCII reads alike in all.
     is_plain = not charset and output.isascii() and _ESCAPE not in markup
     encoding = None if is_plain else html.encoding_of(markup, charset)
     if encoding in _UNLIKE_ASCII:
         return None
-    *parts, doubt = output.decode(f"whatwg-{encoding or 'utf-8'}").split("\0")
-    hrefs, tags = parts[0::2], parts[1::2]
-    excerpt = "<".join(["", *filter(None, tags)]).encode()
+    _, *found = output.decode(f"whatwg-{encoding or 'utf-8'}").split("\0")
+    excerpt = "".join([f"<{tag}" for tag in found if tag[-1] == ">"]).encode()
     # The <base> that counts is the first in the tree, which a table can reorder.
-    if doubt or excerpt.lower().count(b"<base") > 1:
+    if excerpt.lower().count(b"<base") > 1:
         return None
-    return Scanned([href.replace("&amp;", "&") for href in hrefs if href], excerpt, encoding)
+    return Scanned([href.replace("&amp;", "&") for href in found if href[-1] != ">"], excerpt, encoding)
 
 
 @cache
 def _extractor() -> Extractor | None:
     try:
-        return Extractor(link_pattern.pattern().encode(), b"${href}\0${tag}\0${doubt}", _MAX_OUTPUT)
+        return Extractor(link_pattern.pattern().encode(), b"\0$1", _MAX_OUTPUT)
     except OSError as error:
         log.warning("finding links takes several times as long without PCRE2: %s", error)
         return None
