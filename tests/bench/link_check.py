@@ -19,8 +19,9 @@ import tempfile
 import time
 import zlib
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote, urljoin
 
+from tests.support.dns import NameServer
 from tests.support.larbin import COMMAND
 from tests.support.real_sites import seal
 
@@ -37,7 +38,7 @@ http { access_log off; include /etc/nginx/mime.types; keepalive_requests 100000;
 # Each is planted on several pages, with a number of its own in place of N.
 FAULTS = [
     '<a href="missing-N.html">page</a>',
-    '<a href="/index.html#missing-N">anchor</a>',
+    '<a href="/index.html#absent-N">anchor</a>',
     '<a href="#missing-N">own anchor</a>',
     '<a href="/moved/N">redirect</a>',
     '<img src="/missing-N.png">',
@@ -69,28 +70,26 @@ def plant(site):
     for file in site.rglob("*.html"):
         outside = rb'((?:href|src)=")https?://([^/"#?]+)([^"#]*)[^"]*'
         file.write_bytes(re.sub(outside, on_loopback, file.read_bytes()))
+    linked = [file for file in sorted(site.rglob("*.html")) if file.name != "404.html"]
     pages, planted = random.Random(1), {}
     for markup in FAULTS + DECOYS:
         for number in range(3):
             tag = markup.replace("N", str(number))
-            for file in pages.sample(sorted(site.glob("*.html")), 2):
+            for file in pages.sample(linked, 2):
                 file.write_bytes(file.read_bytes().replace(b"</body>", f"{tag}</body>".encode()))
                 href = re.search(r'(?:href|src|srcset)="([^" ]*)', tag)[1]
-                planted[short(file.name + href if href[0] == "#" else href), file.name] = markup
+                page = ROOT + quote(str(file.relative_to(site)))
+                planted[short(urljoin(page, href)), short(page)] = markup
     return ({pair for pair in planted if planted[pair] in kind} for kind in (FAULTS, DECOYS))
 
 
 def short(url):
-    return unquote(url.removeprefix(ROOT).lstrip("/"))
+    return unquote(url.removeprefix(ROOT)).replace("index.html", "")
 
 
 def by_larbin(output):
     findings = [line for line in map(json.loads, output.splitlines()) if line["verdict"] == "broken"]
-    return {
-        (short(line["url"]), short(page["url"]) or "index.html")
-        for line in findings
-        for page in line["pages"]
-    }
+    return {(short(line["url"]), short(page["url"])) for line in findings for page in line["pages"]}
 
 
 def by_lychee(output):
@@ -137,14 +136,20 @@ def main():
 
         print(f"{len(pages):,} pages. Neither tool retries.")
         larbin = [*COMMAND, "crawl", ROOT, "--broken-links", "--json", "--retries", "0"]
+        names = stack.enter_context(contextlib.closing(NameServer()))
+        larbin += ["-s", f"allowAddresses 127.0.0.0/8 end dnsServers {names.endpoint} end"]
         lychee = [options.lychee, "--include-fragments", "--format", "json", "--no-progress"]
         lychee += ["--max-retries", "0", "--host-request-interval", "0s"]
-        ours = by_larbin(timed("larbin", [*larbin, "-s", "allowAddresses 127.0.0.0/8 end"], options.runs))
+        ours = by_larbin(timed("larbin", larbin, options.runs))
         theirs = by_lychee(
             timed("lychee, by URL", [*lychee, "--files-from", folder / "urls.txt"], options.runs)
         )
         timed("lychee, on disk", [*lychee, "--root-dir", site, f"{site}/**/*.html"], options.runs)
 
+    # We list a dead page once, and lychee lists it for each fragment.
+    theirs = {
+        dead if (dead := (url.partition("#")[0], page)) in ours else (url, page) for url, page in theirs
+    }
     for name, found in (("larbin", ours), ("lychee", theirs)):
         print(
             f"{name}: {len(found & faults)} of {len(faults)} faults, {len(found & decoys)} of {len(decoys)} decoys, "
@@ -153,7 +158,7 @@ def main():
     for name, only in (("larbin", ours - theirs), ("lychee", theirs - ours)):
         urls = sorted({url for url, _ in only - faults - decoys})
         print(f"Of the manual's own, only {name} finds {len(urls)}: {' '.join(urls[:10])}")
-    raise SystemExit(int(not faults <= ours or bool(ours & decoys)))
+    raise SystemExit(int(not (faults | theirs) - decoys <= ours or bool(ours & decoys)))
 
 
 if __name__ == "__main__":

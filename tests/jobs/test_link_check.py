@@ -87,6 +87,7 @@ def test_requisites_are_checked_also_within_the_sites_own_styles(check, web):
         "/docs/": reply(
             f'<base href=/static/><link rel=stylesheet href=a.css><link rel=stylesheet href="{cdn}">'
             '<link rel=preconnect href=//no.test><img srcset="1.png 1x"><script src=a.js></script>'
+            "<link rev=made href=a@b.test><link rel=profile href=/xfn><link rel=schema.DC href=/dc>"
             '<a href="mailto:a@b.test"></a><a href="javascript:go()"></a><a href="http://">x</a>'
         ),
         "/static/a.css": reply("p { background: url(2.png) }", content_type="text/css"),

@@ -15,6 +15,7 @@ from larbin_py.jobs.link_check.anchors import Anchors
 from larbin_py.web.urls import fold_escapes
 
 _SCHEMA = """
+    PRAGMA journal_mode = MEMORY;
     -- One packed row for each document, since most links are sound and need never be looked up.
     CREATE TABLE documents (url TEXT PRIMARY KEY, links BLOB NOT NULL, omission TEXT NOT NULL);
     CREATE TABLE pages (id INTEGER PRIMARY KEY, url TEXT UNIQUE NOT NULL, doubt TEXT NOT NULL);

@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import turbohtml
@@ -22,6 +23,7 @@ from larbin_py.web.urls import resolve
 
 MAX_TEXT = 100
 _MEANT_FOR_THE_WEB = re.compile(r"\s*https?:", re.IGNORECASE)
+_PLAIN_PATH = re.compile(r"(?:https?://)?[\w./%-]{1,200}")  # It means the same throughout a folder.
 # Cloudflare hides mail addresses behind this path. Its script puts them back, and the path itself is a 404.
 _HIDDEN_MAIL = "/cdn-cgi/l/email-protection"
 
@@ -91,7 +93,8 @@ class _Reading:
 
     def page(self, tree: turbohtml.Document, encoding: str) -> Findings:
         document, url = self.document, self.document.entry.target
-        head, found = References(tree, url), in_markup(tree)
+        head = References(tree, url)
+        found = (each for each in in_markup(tree) if _leads_somewhere(each))
         if tree.find("template"):  # What it holds is a pattern for a script to fill in.
             found = (each for each in found if not each.element.closest("template"))
         if says_nofollow(document, head):
@@ -103,21 +106,50 @@ class _Reading:
         yield from self._take(base, encoding, map(_described, found))
 
     def _take(self, base: str, encoding: str, hrefs: Iterator[_Href]) -> Findings:
+        url_of, most = _resolver(base, encoding), self.document.settings.max_links
         while step := list(itertools.islice(hrefs, LINKS_A_STEP)):
             urls: dict[int, list[str]] = {PAGE: [], REQUISITE: []}
             for href, kind, text, element in step:
-                if len(self.links) >= self.document.settings.max_links:
+                address, _, fragment = href.partition("#")
+                if len(self.links) >= most:
                     self.omission = "it has more than maxLinks links"
-                elif resolved := resolve(base, [href], encoding):
-                    url, fragment = resolved[0], href.partition("#")[2] if kind == PAGE else ""
+                elif url := url_of(address):
                     if not url.endswith(_HIDDEN_MAIL):
                         urls[kind].append(url)
-                        self.links[Link(url, fragment, text, element)] = None
+                        self.links[Link(url, fragment if kind == PAGE else "", text, element)] = None
                 elif _MEANT_FOR_THE_WEB.match(href):
                     self.links[Link(href.strip(), "", text, element)] = None
-            yield from (self.document.links_to(urls[kind], kind) for kind in urls)
+            yield from (self.document.links_to(urls[kind], kind) for kind in urls if urls[kind])
             if len(step) == LINKS_A_STEP:
                 yield
+
+
+def _resolver(base: str, encoding: str) -> Callable[[str], str]:
+    """Most hrefs come again in their page, or in others of its folder, and resolving them is dear."""
+    folder = base.partition("?")[0].rpartition("/")[0] + "/"
+
+    @cache
+    def url_of(href: str) -> str:
+        return (
+            _in_folder(folder, href)
+            if _PLAIN_PATH.fullmatch(href)
+            else "".join(resolve(base, [href], encoding))
+        )
+
+    return url_of
+
+
+@lru_cache(maxsize=20_000)
+def _in_folder(folder: str, href: str) -> str:
+    return "".join(resolve(folder, [href]))
+
+
+def _leads_somewhere(reference: Reference) -> bool:
+    """A <link> with no `rel` links nothing, and a profile or a schema is only a name."""
+    if reference.element.tag != "link":
+        return True
+    relation = (reference.element.attr("rel") or "").strip().lower()
+    return relation not in ("", "profile") and not relation.startswith("schema.")
 
 
 def _described(reference: Reference) -> _Href:
