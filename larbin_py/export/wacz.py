@@ -7,6 +7,7 @@ import hashlib
 import itertools
 import json
 import sqlite3
+import struct
 import time
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -79,6 +80,8 @@ class Package(Format):
         """Nothing is compressed again, so that a viewer can read any record by its offset."""
         entry, digest = zipfile.ZipInfo(path, time.localtime()[:6]), hashlib.sha256()
         entry.external_attr = 0o100644 << 16
+        # Unless the directory shows an extra field, ReplayWeb.page overlooks the one that ZIP64 adds here.
+        entry.extra = struct.pack("<2sHBI", b"UT", 5, 1, int(time.time()))  # the time of change, in UTC
         with package.open(entry, "w", force_zip64=True) as stream:
             for piece in pieces:
                 digest.update(piece)

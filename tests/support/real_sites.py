@@ -51,7 +51,7 @@ def serve(name, port=0):
     with contextlib.ExitStack() as stack:
         state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=f"{name}-")))
         SITES[name](stack, state, port)
-        wait_for(lambda: _listens(("127.0.0.1", port)), f"{name} to start")
+        wait_for(lambda: listens(("127.0.0.1", port)), f"{name} to start")
         yield f"http://127.0.0.1:{port}/"
 
 
@@ -64,14 +64,15 @@ def _dokuwiki(stack, state, port):
     (root / "inc/preload.php").unlink()
     index = "".join(f"  * [[{topic}]]\n" for topic in TOPICS)
     files = {
-        "conf/local.php": "<?php $conf['title'] = 'Coast'; $conf['useacl'] = 1; $conf['savedir'] = './data';",
+        "conf/local.php": "<?php $conf['title'] = 'Coast'; $conf['useacl'] = 1; $conf['savedir'] = './data';"
+        "$conf['indexdelay'] = 0;",  # or else a page says nofollow for its first five days
         "conf/acl.auth.php": "* @ALL 1\n* @user 8\nprivate:* @ALL 0\nprivate:* @user 8\n",
         "conf/users.auth.php": f"{USER}:{hashlib.md5(PASSWORD.encode()).hexdigest()}:Reader:r@example.org:user\n",
         "data/pages/start.txt": f"====== Coast ======\n{{{{0.png?200}}}}\n{index}  * [[wiki:syntax]]\n  * [[private:notes]]\n",
         "data/pages/private/notes.txt": "====== Notes ======\nOnly members can read this.\n",
     }
     for number, topic in enumerate(TOPICS):
-        files[f"data/media/{number}.png"] = _picture(number)
+        files[f"data/media/{number}.png"] = picture(number)
         files[f"data/pages/{topic.lower().replace('é', 'e')}.txt"] = (
             f"====== {topic} ======\n{_prose(topic)}\n\n{{{{{number}.png?300}}}}\n===== More =====\n{index}"
         )
@@ -100,6 +101,7 @@ def _mediawiki(stack, state, port):
             f"$wgArticlePath = '/wiki/$1'; $wgEnableUploads = true; $wgUploadDirectory = '{state}/images';"
         )
         file.write(f"$wgCacheDirectory = '{state}/cache'; $wgUseImageMagick = false; $wgJobRunRate = 0;")
+        file.write("$wgParserCacheType = CACHE_NONE;")  # or else links to pages made later stay red
     index = "".join(f"* [[{topic}]]\n" for topic in TOPICS)
     files = {
         "pages/Main Page": f"[[File:0.png|thumb|The coast]]\n{index}* [[Ports]]\n",
@@ -112,7 +114,7 @@ def _mediawiki(stack, state, port):
             }} else return false;""",
     }
     for number, topic in enumerate(TOPICS):
-        files[f"pictures/{number}.png"] = _picture(number)
+        files[f"pictures/{number}.png"] = picture(number)
         files[f"pages/{topic}"] = f"[[File:{number}.png|thumb|{topic}]]\n{_prose(topic)}\n== More ==\n{index}"
     _write(state, files)
     _run("php", root / "maintenance/importImages.php", state / "pictures", env=env)
@@ -125,10 +127,10 @@ def _wordpress(stack, state, port):
     _run("cp", "-rL", "/usr/share/wordpress", root)
     (state / "data/wordpress").mkdir(parents=True)
     options = f"--datadir={state}/data --socket={database} --skip-networking --skip-grant-tables --user=root"
-    _start(stack, "mariadbd", "--no-defaults", *options.split(), "--innodb-log-file-size=8M")
-    wait_for(lambda: _listens(str(database)), "MariaDB to start")
+    start(stack, "mariadbd", "--no-defaults", *options.split(), "--innodb-log-file-size=8M")
+    wait_for(lambda: listens(str(database)), "MariaDB to start")
     posts = "".join(f"post({number}, '{topic}', '{_prose(topic)}');" for number, topic in enumerate(TOPICS))
-    files = {f"wp-content/uploads/{number}.png": _picture(number) for number in range(len(TOPICS))}
+    files = {f"wp-content/uploads/{number}.png": picture(number) for number in range(len(TOPICS))}
     files["wp-config.php"] = f"""<?php $table_prefix = 'wp_';
         const DB_NAME = 'wordpress', DB_USER = 'root', DB_PASSWORD = '', DB_HOST = 'localhost:{database}';
         const DB_CHARSET = 'utf8mb4', WP_HOME = 'http://127.0.0.1:{port}', WP_SITEURL = WP_HOME;
@@ -174,7 +176,7 @@ def _build_mkdocs(folder):
         "docs/index.md": f"# Coast\n\n![The coast](img/0.png)\n\n{index}",
     }
     for number, topic in enumerate(TOPICS):
-        files[f"docs/img/{number}.png"] = _picture(number)
+        files[f"docs/img/{number}.png"] = picture(number)
         files[f"docs/guide/{topic}.md"] = (
             f"# {topic}\n\n{_prose(topic)}\n\n![{topic}](../img/{number}.png)\n\n## More\n\n```python\nprint({number})\n```\n"
         )
@@ -189,9 +191,9 @@ def _build_vite(folder):
         "package.json": '{"type": "module"}',
         "index.html": '<!doctype html><meta charset="utf-8"><title>Coast</title><link rel="icon" href="/icon.png">'
         '<div id="app"></div><script type="module" src="/main.js"></script>',
-        "public/icon.png": _picture(0),
+        "public/icon.png": picture(0),
         "main.css": "body { font-family: sans-serif; background: url(./0.png) right top / 200px no-repeat }",
-        "0.png": _picture(0),
+        "0.png": picture(0),
         "prose.js": f"export const prose = topic => `{_prose('${topic}')}`",
         "main.js": """import {createApp, h} from 'vue'
             import {createRouter, createWebHashHistory, RouterLink, RouterView} from 'vue-router'
@@ -203,7 +205,7 @@ def _build_vite(folder):
               .use(createRouter({history: createWebHashHistory(), routes})).mount('#app')""",
     }
     for number, topic in enumerate(("Tides", "Knots"), 1):
-        files[f"{number}.png"] = _picture(number)
+        files[f"{number}.png"] = picture(number)
         files[f"{topic}.css"] = (
             f".{topic} {{ border: {number * 4}px solid teal; padding: 1em; width: 600px }}"
         )
@@ -232,7 +234,7 @@ def _prose(topic):
     return _PROSE.format(topic, topic)
 
 
-def _picture(number, width=1200, height=600):
+def picture(number, width=1200, height=600):
     """A PNG of stripes, in colours of its own."""
 
     def chunk(kind, data):
@@ -253,13 +255,11 @@ def _write(root, files):
 
 def _php(stack, root, port, *router, env=None):
     env = {"PHP_CLI_SERVER_WORKERS": "4", **(env or {})}
-    _start(
-        stack, "php", "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", root, *router, env=env
-    )
+    start(stack, "php", "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", root, *router, env=env)
 
 
 def _static(stack, root, port):
-    _start(stack, sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", root, port)
+    start(stack, sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", root, port)
 
 
 def _run(*command, cwd=None, env=None):
@@ -269,14 +269,14 @@ def _run(*command, cwd=None, env=None):
     )
 
 
-def _start(stack, *command, env=None):
+def start(stack, *command, env=None):
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen(map(str, command), env=os.environ | (env or {}), process_group=0, **quiet)
     stack.callback(process.wait)
     stack.callback(os.killpg, process.pid, signal.SIGKILL)  # PHP has workers
 
 
-def _listens(address):
+def listens(address):
     with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
         return probe.connect_ex(address) == 0
 

@@ -22,7 +22,6 @@ from larbin_py.web import hrefs, html
 from larbin_py.web.references import finder_for
 
 SCHEMA = files.SCHEMA + modules.SCHEMA + names.SCHEMA
-_CHARSET_RULE = re.compile(r'\A@charset "[^"]*";')
 _MASK = re.compile(r"mask(?:-image)?\s*+:([^;}]*+)", re.IGNORECASE)
 
 
@@ -119,7 +118,7 @@ class SiteCopy(Format):
             links = Links(self._files, file, file.url)
             masks = {span.href for value in _MASK.findall(text) for span in hrefs.in_style(value)}
             text = hrefs.replace(
-                _CHARSET_RULE.sub('@charset "utf-8";', text),
+                files.CHARSET_RULE.sub('@charset "utf-8";', text),
                 hrefs.in_style,
                 lambda href: links.embedded(href) if href in masks else links.new_href(href),
             )

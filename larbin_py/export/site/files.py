@@ -1,12 +1,13 @@
 """What the copy holds, and which file stands for each URL."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from larbin_py.web.html import charset_of, decode_text, media_type_of
+from larbin_py.web.html import charset_of, decode_text, media_type_of, text_encoding
 from larbin_py.web.traps import without_session
 from larbin_py.web.urls import fold_escapes
 
@@ -16,6 +17,7 @@ SCHEMA = """
     );
     CREATE TABLE urls (url TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
 """
+CHARSET_RULE = re.compile(r'\A@charset "([^"]*)";')
 _MAX_HOPS = 10
 _REMEMBERED = 20_000  # Most links of a page are those of the pages before it.
 
@@ -82,14 +84,10 @@ class Files:
     def text(self, file: File) -> str:
         """Of a file that is no page. It must not have been rewritten yet."""
         body, content_type = (self.root / file.path).read_bytes(), file.content_type
-        if not charset_of(content_type):
+        # What is valid UTF-8 stays so, since a module always is and other pages may share the file.
+        if not charset_of(content_type) and text_encoding(body, content_type) != "utf-8":
             query = "SELECT inherited_charset FROM files WHERE path = ?"
             (inherited,) = self._db.execute(query, (file.path,)).fetchone()
-            own = (
-                charset_of(body[:100].decode("latin-1").replace(" ", "=", 1))
-                if body.startswith(b"@charset ")
-                else None
-            )
-            if charset := own or inherited:
-                content_type += f"; charset={charset}"
+            rule = CHARSET_RULE.match(body[:100].decode("latin-1"))
+            content_type += f"; charset={rule[1] if rule else inherited}"
         return decode_text(body, content_type)
