@@ -33,6 +33,8 @@ Outcome = Literal[
     "hostParked",
     "hostBudget",
     "callbackError",
+    "noSitemap",
+    "logsOut",
     "tooDeep",
     "outSite",
     "outOfScope",
@@ -60,7 +62,7 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     "noConnection": ("The server could not be reached.", "Run `larbin retry` once it is up."),
     "tlsError": ("The TLS handshake or the certificate failed.", "`tlsVerify no` skips the checks."),
     "tlsUnknownIssuer": (
-        "The certificate's issuer is unknown, or the server left out an intermediate.",
+        "The certificate's issuer is unknown, or an intermediate is left out and could not be fetched.",
         "Name the issuer's certificate in `caFile`.",
     ),
     "tlsLegacy": (
@@ -96,6 +98,8 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     "hostParked": ("The host asks for a longer wait than we hold for.", "Raise `maxCrawlDelay`."),
     "hostBudget": ("The host has had its `pagesPerHost`.", ""),
     "callbackError": ("A callback raised an exception.", "Fix it, then run `larbin retry`."),
+    "noSitemap": ("The site has no `/sitemap.xml`. Nothing named it, so it gets no line in the log.", ""),
+    "logsOut": ("The crawl is logged in, and the link would log out or act in the user's name.", ""),
     "tooDeep": ("More links from a seed than `depthInSite` allows.", ""),
     "outSite": ("On another host, with `noExternalLinks` or `lockSite` set.", ""),
     "outOfScope": ("Outside `limitToDomain`, or not beneath a start URL.", ""),
@@ -115,12 +119,13 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
 }
 
 # The URL was dealt with as the operator wished.
-FINE: frozenset[Outcome] = frozenset({"success", "duplicate", "err30X"})
+FINE: frozenset[Outcome] = frozenset({"success", "duplicate", "err30X", "noSitemap"})
 # Links refused for these reasons are logged. Other refused links are only explained on request.
 TRAPS: frozenset[Outcome] = frozenset({"trapLength", "trapRepeat", "trapQuery", "trapSession"})
 # What the scope may say of a link.
 OUT_OF_SCOPE: frozenset[Outcome] = frozenset(
     {
+        "logsOut",
         "tooDeep",
         "outSite",
         "outOfScope",

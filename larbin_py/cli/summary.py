@@ -11,9 +11,11 @@ from larbin_py.engine.core import Global
 from larbin_py.engine.job import Job
 from larbin_py.jobs.call import Call
 from larbin_py.jobs.cut_short import Cut, cuts
+from larbin_py.jobs.left_out import left_out_lines
 from larbin_py.jobs.session import Session
 from larbin_py.outcomes import MEANINGS, TRAPS, Outcome
 from larbin_py.pipeline.changes import RECRAWLING
+from larbin_py.scope.beneath import BeneathScope
 from larbin_py.text import count_of, show_duration, show_size
 
 _EXAMPLES = 5
@@ -53,6 +55,8 @@ def run_to_end(
         # The other trap rules refuse single misshapen links, but this one ends a run of sound ones.
         if incomplete := any(cut.outcome == "trapQuery" for cut in trapped):
             lines.append("Incomplete, because a run of queries was cut short as a trap.")
+        if isinstance(scope := g.rules.scope, BeneathScope) and not quiet:
+            lines += left_out_lines(g.store.scheduler, scope)
         if session.was_finished and not first and not g.store.scheduler.last_ending:
             headline = f"This crawl has already finished, with {count_of(outcomes['success'], 'page')}. "
             headline += "`larbin recrawl` checks them for changes; --scratch starts over."

@@ -42,7 +42,14 @@ class Identity:
         v.login,
         "Basic authentication for the origin of URL. The credentials are a secret.",
     )
-    use_cookies = flag("useCookies", True, "Keep a cookie jar for each host.")
+    use_cookies = flag("useCookies", True, "Keep cookies, and send them as a browser would.")
+    cookie_file: Path | None = single(
+        "cookieFile",
+        "PATH",
+        v.path,
+        None,
+        "A Netscape cookies.txt from a browser, curl or wget, to crawl while [logged in](#logins).",
+    )
 
 
 class Input:
@@ -65,7 +72,9 @@ class Input:
     url_tags = flag(
         "urlTags", False, "Lines on `inputPort` start with a numeric tag, which `save/` indexes show."
     )
-    use_sitemaps = flag("useSitemaps", True, "Read the sitemaps that robots.txt names.")
+    use_sitemaps = flag(
+        "useSitemaps", True, "Read the sitemaps that robots.txt names. `crawl` also tries `/sitemap.xml`."
+    )
     recrawl_after = single(
         "recrawlAfter",
         "AGE",
@@ -408,6 +417,12 @@ class Settings(
         """A crawl of one site may grow to a browser's number, unless the user has named one."""
         grows = self.job == "crawl" and "site_connexions" not in self.chosen
         return _BROWSER_CONNEXIONS if grows else self.site_connexions
+
+    @property
+    def is_logged_in(self) -> bool:
+        # In a directory listing, "logout.php" is a file like any other.
+        others = self.logins or any(header.is_credential for header in self.headers)
+        return bool(self.cookie_file or (others and self.job != "mirror"))
 
     @property
     def agent(self) -> str:

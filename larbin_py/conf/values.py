@@ -22,6 +22,7 @@ _FLAG_WORDS = {"yes": True, "on": True, "true": True, "1": True}
 _FLAG_WORDS |= {"no": False, "off": False, "false": False, "0": False}
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)(?:([kmgt])(i?))?b?", re.IGNORECASE | re.ASCII)
 _AGE = re.compile(r"(\d+(?:\.\d+)?)([smhdw]?)", re.IGNORECASE | re.ASCII)
+_NOT_CREDENTIALS = re.compile(r"accept(-.*)?|user-agent|from|referer|cache-control|dnt", re.IGNORECASE)
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _SECOND_URL = re.compile(r"[^?]*[,;|]https?://", re.IGNORECASE)
@@ -40,6 +41,11 @@ class Header(NamedTuple):
     site: str  # an origin, or "*"
     name: str
     value: Secret
+
+    @property
+    def is_credential(self) -> bool:
+        """A site may take its key in a header of any name."""
+        return not _NOT_CREDENTIALS.fullmatch(self.name)
 
 
 class Login(NamedTuple):

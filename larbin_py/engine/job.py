@@ -33,6 +33,7 @@ from larbin_py.pipeline.changes import Changes
 from larbin_py.pipeline.redirects import Redirects
 from larbin_py.pipeline.transfer import PageTransfer
 from larbin_py.readers.bodies import DecodeLimit, SpecificTypes, WholeBody
+from larbin_py.readers.log_out import LogOutReader
 from larbin_py.readers.pages import PageReader
 from larbin_py.readers.reader import Reader
 from larbin_py.readers.requisites import RequisiteReader
@@ -123,7 +124,9 @@ class Job:
             readers.append(WholeBody())
         if callbacks or any(isinstance(output, FileOutput) for output in outputs):
             readers.append(DecodeLimit())
-        return Chain(PageTransfer(captures), readers, Redirects(), callbacks, [*outputs, changes])
+        return Chain(
+            PageTransfer(captures), readers, Redirects(), callbacks, [*outputs, changes], [LogOutReader()]
+        )
 
     def outputs(self, parts: Parts) -> list[Output]:
         """Those that store pages."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+from larbin_py.conf.cookie_file import load_cookies
 from larbin_py.conf.settings import Settings
 from larbin_py.engine.job import Job
 from larbin_py.errors import UsageError, as_bad_settings
@@ -45,7 +46,7 @@ class Rules:
         self.typed_hosts = sorted([*job.typed_hosts(settings), *more_hosts(settings)])
         self.guard = Guard(settings.allow_addresses, self.typed_hosts)
         self.scope = job.scope(settings)
-        self.requests = RequestWriter(settings, job.accept_encoding)
+        self.requests = RequestWriter(settings, job.accept_encoding, load_cookies(settings, self.typed_hosts))
         self.block_list = BlockList(
             [*filter(None, [settings.block_list]), *filter(Path.exists, [folder.block_list])]
         )
@@ -69,6 +70,15 @@ class Rules:
             self.limits.sockets,
             # `header *` would go out in plain text.
             falls_back_to_http=EVERY_SITE not in self.requests.sites_with_credentials,
+        )
+
+    def against_host(self, host: str, address: str) -> Failure | None:
+        """For a request that the scheduler does not hand out. The address is "" if it is not known."""
+        admission = self.admission
+        return (
+            admission.host_refusal(host)
+            or admission.blocked(address)
+            or admission.forbidden(host, address or host)
         )
 
     def against(self, url: str) -> Failure | None:

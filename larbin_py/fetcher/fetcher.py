@@ -9,6 +9,7 @@ from larbin_py.net.client import NOT_ACCEPTED, WITHDRAWN, Connection, Exchange, 
 from larbin_py.net.failure import Failure
 from larbin_py.net.outage import NetworkWatch
 from larbin_py.net.reply import Reply
+from larbin_py.net.tls import Issuer, MissingIssuer
 from larbin_py.web.challenges import challenge_in
 
 # The wait for a server to accept, when there is another address to try or the socket is needed. It covers
@@ -16,6 +17,7 @@ from larbin_py.web.challenges import challenge_in
 HASTY_SECONDS = 2.0
 # An unwanted body up to this size is read to its end, which keeps the connection.
 MAX_UNWANTED_BODY = 32_768
+_MAX_ISSUERS = 3  # that a server may leave out
 _PERMANENT = ("tlsUnknownIssuer", "tlsLegacy", "tlsError", "proxyError")
 
 
@@ -23,6 +25,7 @@ class Fetcher:
     def __init__(self, pool: Pool, network: NetworkWatch, writer: RequestWriter) -> None:
         self.pool, self.network, self.writer = pool, network, writer
         self.era = 0  # a request of an earlier one has been abandoned
+        self.get_issuer: Callable[[str, Request, Callable[[Issuer | str], None]], None] | None = None
 
     def prepare(
         self,
@@ -55,6 +58,7 @@ class Fetcher:
 
 class _Fetch:
     _challenge = ""
+    _issuers: tuple[Issuer, ...] = ()
 
     def __init__(
         self,
@@ -118,7 +122,27 @@ class _Fetch:
                 NoResponse(failure, "url", sent=True, permanent=permanent), failure, sent=True
             )
 
+    def _seeks_issuer(self, failure: MissingIssuer) -> bool:
+        """If it is to be had, the request is sent again."""
+        url = self._issuers[-1].next_url if self._issuers else failure.url
+        if not (url and self._fetcher.get_issuer) or len(self._issuers) >= _MAX_ISSUERS:
+            return False
+
+        def done(issuer: Issuer | str) -> None:
+            if isinstance(issuer, str):
+                self._not_connected(Failure(failure.outcome, f"{failure.detail}; {url[:200]}: {issuer}"))
+                return
+            self._issuers += (issuer,)
+            peer = self._endpoint.host, self._endpoint.port
+            self._fetcher.pool.dialer.tls.keep_issuers(peer, self._issuers)
+            self.start()
+
+        self._fetcher.get_issuer(url, self._asked, done)
+        return True
+
     def _not_connected(self, failure: Failure) -> None:
+        if isinstance(failure, MissingIssuer) and self._seeks_issuer(failure):
+            return
         permanent = failure.outcome in _PERMANENT
         if failure.outcome == "earlyStop":
             failure = Failure(

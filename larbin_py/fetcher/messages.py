@@ -20,6 +20,7 @@ class Request:
     fields: Sequence[Field] = ()  # headers beyond those of the settings
     has_fallback: bool = False  # whether the host has another address to try if this one does not answer
     impatient: bool = False  # whether to give up early on a server that does not accept the connection
+    referrer: str = ""
 
 
 @dataclass(slots=True)

@@ -1,17 +1,17 @@
 """A request's bytes, and the copy of them that may be stored."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from larbin_py.conf.settings import Settings
 from larbin_py.fetcher.messages import Field, Request
 from larbin_py.net.http import encode_request
 from larbin_py.net.proxy import basic
+from larbin_py.web.cookies import Cookie
 from larbin_py.web.domains import registrable_domain
 from larbin_py.web.urls import host_of, origin_of
 
 EVERY_SITE = "*"
-_NOT_CREDENTIALS = re.compile(r"accept(-.*)?|user-agent|from|referer|cache-control|dnt", re.IGNORECASE)
+_MAX_REFERRER = 4096
 
 
 def site_of(url: str) -> str:
@@ -19,8 +19,24 @@ def site_of(url: str) -> str:
     return registrable_domain(host_of(url))
 
 
+def referrer_for(via: str, url: str, chain: Sequence[str]) -> str:
+    """By the browsers' default policy, strict-origin-when-cross-origin. Each redirect can only narrow it."""
+    root = f"{origin_of(via)}/"
+    referrer = via if len(via) <= _MAX_REFERRER else root
+    for hop in (*chain, url):
+        if not hop.startswith(root):
+            if root.startswith("https") and not hop.startswith("https"):
+                return ""
+            referrer = root
+    return referrer
+
+
 class RequestWriter:
-    def __init__(self, settings: Settings, accept_encoding: bytes) -> None:
+    def __init__(
+        self, settings: Settings, accept_encoding: bytes, given_cookies: Mapping[str, list[Cookie]]
+    ) -> None:
+        """`given_cookies` are those of the cookieFile, by the name of their jar."""
+        self.given_cookies = given_cookies
         self._proxy = settings.proxy if settings.proxy and not settings.proxy.socks else None
         self._common: list[Field] = [
             (b"User-Agent", settings.agent.encode()),
@@ -31,10 +47,11 @@ class RequestWriter:
             self._common.append((b"From", settings.contact.encode()))
         self._after_host = encode_request("/", [(b"Host", b"h"), *self._common]).split(b"\r\n", 2)[-1]
         self._secrets: dict[str, list[Field]] = {}  # by origin
-        self.sites_with_credentials: set[str] = set()
-        for origin, name, value in settings.headers:
+        self.sites_with_credentials = {registrable_domain(name.lstrip(".")) for name in given_cookies}
+        for header in settings.headers:
+            origin, name, value = header
             self._secrets.setdefault(origin, []).append((name.encode(), value.encode()))
-            if not _NOT_CREDENTIALS.fullmatch(name):  # a site may take its key in a header of any name
+            if header.is_credential:
                 self.sites_with_credentials.add(origin if origin == EVERY_SITE else site_of(origin))
         for origin, credentials in settings.logins:
             self.add_login(origin, credentials)
@@ -48,22 +65,22 @@ class RequestWriter:
     def write(self, request: Request) -> tuple[bytes, list[Field]]:
         """Returns its bytes, and those of its fields that are secret."""
         origin = origin_of(request.url)
-        target, authority = request.url[len(origin) :], origin.partition("//")[-1].encode()
+        target, authority = request.url[len(origin) :], origin.partition("//")[-1]
         secrets = self._secrets.get(origin, [])
         if EVERY_SITE in self._secrets and origin_of(request.first_url) == origin:
             secrets = self._secrets[EVERY_SITE] + secrets
         if self._proxy and not request.endpoint.secure:
             target, secrets = request.url, secrets + self._proxy.headers()
         if not (request.fields or secrets):  # a URL in normal form holds nothing that h11 would refuse
-            return b"GET %b HTTP/1.1\r\nHost: %b\r\n%b" % (
-                target.encode(),
-                authority,
-                self._after_host,
-            ), secrets
+            referrer = request.referrer and f"Referer: {request.referrer}\r\n"
+            start = f"GET {target} HTTP/1.1\r\nHost: {authority}\r\n{referrer}"
+            return start.encode() + self._after_host, secrets
         fields = [*self._common, *request.fields]
+        if request.referrer:
+            fields.append((b"Referer", request.referrer.encode()))
         replaced = {name.lower() for name, _ in secrets}
         fields = [(name, value) for name, value in fields if name.lower() not in replaced]
-        return encode_request(target, [(b"Host", authority), *fields, *secrets]), secrets
+        return encode_request(target, [(b"Host", authority.encode()), *fields, *secrets]), secrets
 
 
 def without_secrets(sent: bytes, secrets: Sequence[Field]) -> bytes:

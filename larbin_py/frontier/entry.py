@@ -9,7 +9,7 @@ BARE_NAME = -1  # a page that was given with no scheme or port
 PAGE = 0
 REQUISITE = 1  # an image, script or style that a page needs
 SITEMAP = 2  # one that the operator gave, or a child of it
-FOUND_SITEMAP = 3  # one that robots.txt names, or a child of it
+FOUND_SITEMAP = 3  # one that robots.txt names or that was guessed, or a child of it
 ALIAS = 4  # a redirect's target, or a URL less its session id: the row in `via` stands for it
 SUPERSEDED = 5  # a later row has taken the URL up again
 ROBOTS = 6  # has a row only as the `via` of the sitemaps that it names
@@ -17,6 +17,7 @@ ROBOTS = 6  # has a row only as the `via` of the sitemaps that it names
 _PROGRESS = (
     "target",
     "hops",
+    "kind",
     "chain",
     "link_id",
     "cookies",
@@ -60,6 +61,11 @@ class Entry:
             self.kind, self.bare = PAGE, True
         self.target = url  # what to request next
         self.link_id = id  # the row of the target, which links found there name as their via
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is a sitemap that nobody named. If it is not there, nothing has gone wrong."""
+        return self.kind == FOUND_SITEMAP and self.priority < 0
 
     def progress(self) -> str:
         """What has happened to it since it was accepted, as text for `resume`."""

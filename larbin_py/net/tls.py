@@ -3,8 +3,9 @@
 import ssl
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from larbin_py.net.failure import Failure
 
@@ -24,9 +25,37 @@ _NO_CIPHER_REASONS = {
     "SSL/TLS_ALERT_HANDSHAKE_FAILURE",
     "TLSV1_ALERT_INSUFFICIENT_SECURITY",
 }
-_MAX_SESSIONS = 2000
+_MAX_SESSIONS = _MAX_INCOMPLETE_PEERS = 2000
+_MAX_CONTEXTS = 16
 # Older Pythons leak a copy of the session, about 6 kB, each time it is read (python/cpython#116810).
 RESUMES_SESSIONS = sys.version_info >= (3, 13, 1) or (3, 12, 7) <= sys.version_info < (3, 13)
+
+
+class Issuer(NamedTuple):
+    """An authority's certificate that was fetched. It may link a chain, but is never trusted for itself."""
+
+    der: bytes
+    next_url: str  # where its own issuer's is, or ""
+
+
+class MissingIssuer(Failure):
+    def __init__(self, detail: str, url: str) -> None:
+        super().__init__("tlsUnknownIssuer", detail)
+        self.url = url
+
+
+def issuer_in(body: bytes) -> Issuer | None:
+    """DER or PEM. OpenSSL writes it out again, so that nothing else in the body is ever loaded."""
+    scratch = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        scratch.load_verify_locations(cadata=body.decode("ascii") if body.isascii() else body)
+        return Issuer(scratch.get_ca_certs(binary_form=True)[0], _issuer_url(scratch.get_ca_certs()[0]))
+    except (ValueError, IndexError, ssl.SSLError):
+        return None
+
+
+def _issuer_url(certificate: dict[str, Any]) -> str:
+    return next((url for url in certificate.get("caIssuers", ()) if url.startswith("http:")), "")
 
 
 class TlsConfig:
@@ -36,10 +65,16 @@ class TlsConfig:
         self.verify, self.legacy, self._ca_files = verify, legacy, ca_files
         self._sessions: dict[tuple[str, int], ssl.SSLSession] = {}
         self.handshakes = self.resumed = 0
+        self.issuers: dict[tuple[str, int], tuple[Issuer, ...]] = {}  # those that each peer leaves out
+        # Each set has a context of its own, so that no site's certificates get in the way of another's.
+        self.context_with = lru_cache(_MAX_CONTEXTS)(self._new_context)
 
     @cached_property
     def context(self) -> ssl.SSLContext:
         """Made on first use, because loading the system's certificates is slow."""
+        return self._new_context(())
+
+    def _new_context(self, issuers: tuple[Issuer, ...]) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.set_alpn_protocols(["http/1.1"])
         if self.verify:
@@ -47,6 +82,9 @@ class TlsConfig:
             for file in self._ca_files:
                 context.load_verify_locations(file)
                 context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an intermediate needs no root
+            for issuer in issuers:
+                context.load_verify_locations(cadata=issuer.der)
+                context.verify_flags &= ~ssl.VERIFY_X509_PARTIAL_CHAIN
         else:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
@@ -55,6 +93,11 @@ class TlsConfig:
             context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
             context.set_ciphers("DEFAULT:@SECLEVEL=0")
         return context
+
+    def keep_issuers(self, peer: tuple[str, int], issuers: tuple[Issuer, ...]) -> None:
+        if len(self.issuers) >= _MAX_INCOMPLETE_PEERS:
+            del self.issuers[next(iter(self.issuers))]
+        self.issuers[peer] = issuers
 
     def take_session(self, peer: tuple[str, int]) -> ssl.SSLSession | None:
         return self._sessions.pop(peer, None)
@@ -71,6 +114,7 @@ class Tls:
         "_has_read",
         "_in_record",
         "_incoming",
+        "_issuers",
         "_peer",
         "_ssl",
         "ended",
@@ -83,11 +127,12 @@ class Tls:
         self._incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self.ended = self._has_read = self._in_record = False
         self.failure: Failure | None = None  # why it ended, unless the peer closed it properly
+        self._issuers = config.issuers.get(self._peer, ())
+        context = config.context_with(self._issuers) if self._issuers else config.context
+        session = None if self._issuers else config.take_session(self._peer)
         try:
             # The ssl module checks an IP literal against the certificate, but sends no SNI for it.
-            self._ssl = config.context.wrap_bio(
-                self._incoming, self.outgoing, server_hostname=host, session=config.take_session(self._peer)
-            )
+            self._ssl = context.wrap_bio(self._incoming, self.outgoing, server_hostname=host, session=session)
         except (ValueError, ssl.SSLError) as error:
             raise Failure("tlsError", f"not a name that TLS can check: {error}") from None
 
@@ -100,16 +145,29 @@ class Tls:
             return False
         except ssl.SSLError as error:
             raise self._handshake_failure(error) from None
+        if self._issuers and self._rests_on_fetched():
+            raise Failure("tlsUnknownIssuer", "its chain ends in a root that is not trusted")
         self._config.handshakes += 1
         self._config.resumed += self._ssl.session_reused
         return True
+
+    def _rests_on_fetched(self) -> bool:
+        """OpenSSL takes any self-signed certificate that it is given for a root."""
+        root = ssl.PEM_cert_to_DER_cert(self._chains.get_verified_chain()[-1].public_bytes())
+        return any(root == issuer.der for issuer in self._issuers)
+
+    @property
+    def _chains(self) -> Any:
+        """Before Python 3.13, only this inner object gives the peer's chains."""
+        return self._ssl._sslobj  # type: ignore[attr-defined]
 
     def _handshake_failure(self, error: ssl.SSLError) -> Failure:
         reason, detail = getattr(error, "reason", None), _describe(error)
         outdated = reason in _LEGACY_REASONS
         if isinstance(error, ssl.SSLCertVerificationError):
             if error.verify_code in _UNKNOWN_ISSUER_CODES:
-                return Failure("tlsUnknownIssuer", error.verify_message)
+                sent = self._chains.get_unverified_chain()
+                return MissingIssuer(error.verify_message, _issuer_url(sent[-1].get_info()) if sent else "")
             outdated, detail = error.verify_code in _WEAK_CERTIFICATE_CODES, error.verify_message
         elif reason in _NO_CIPHER_REASONS and not self._ssl.cipher():
             outdated, detail = (
@@ -148,7 +206,7 @@ class Tls:
         return Failure("earlyStop", "closed within a TLS record") if self._in_record else None
 
     def keep_session(self) -> None:
-        if RESUMES_SESSIONS and (session := self._ssl.session):
+        if RESUMES_SESSIONS and not self._issuers and (session := self._ssl.session):
             self._config.keep_session(self._peer, session)
 
 

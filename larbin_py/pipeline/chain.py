@@ -30,3 +30,4 @@ class Chain(NamedTuple):
     redirects: Redirects
     callbacks: Sequence[Callbacks]  # the operator's code, which has the last word
     outputs: Sequence[Output]
+    scope_readers: Sequence[Reader] = ()  # They go before the others, and tell the scope what they learn.

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from larbin_py.fetcher.messages import Response
 from larbin_py.fetcher.requests import EVERY_SITE, RequestWriter, site_of
+from larbin_py.pipeline.cookies import Cookies
 from larbin_py.web.urls import redirect_target
 
 _SET_COOKIE = (b"set-cookie", b"set-cookie2")
@@ -20,13 +21,14 @@ _COOKIE_HEADER = re.compile(rb"\n[ \t]*(?:set-)?cookie2?[ \t]*:.*(?:\n[ \t].*)*"
 
 class Credentials:
     def __init__(self, db: sqlite3.Connection, writer: RequestWriter) -> None:
-        self._db = db
+        self._db, self.cookies = db, Cookies(db)
         # The sites that have set a cookie since they got credentials. A session outlives the setting.
         self._signed_in = {site for (site,) in db.execute("SELECT site FROM signed_in")}
         self.give_to(writer)
 
     def give_to(self, writer: RequestWriter) -> None:
         self._writer = writer
+        self.cookies.seed(writer.given_cookies)
         for origin, credentials in self._db.execute("SELECT origin, credentials FROM logins"):
             writer.add_login(origin, credentials)
 

@@ -19,7 +19,8 @@ from typing import Any
 from larbin_py.chores import NEXT_STAGE, Batch, Chores, Work
 from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.fetcher.messages import Field, NoResponse, Request, Response
-from larbin_py.frontier.entry import FOUND_SITEMAP, Entry
+from larbin_py.fetcher.requests import referrer_for
+from larbin_py.frontier.entry import FOUND_SITEMAP, PAGE, REQUISITE, Entry
 from larbin_py.frontier.ledger import Ending
 from larbin_py.frontier.links import Links
 from larbin_py.frontier.scheduler import Scheduler
@@ -32,12 +33,14 @@ from larbin_py.net.reply import Reply
 from larbin_py.outcomes import TRAPS
 from larbin_py.outputs.result import NOWHERE, Location, Result
 from larbin_py.outputs.statistics import Statistics
-from larbin_py.pipeline import cookies, robots, statuses
+from larbin_py.pipeline import robots, statuses
 from larbin_py.pipeline.chain import Chain
 from larbin_py.pipeline.credentials import Credentials
 from larbin_py.pipeline.redirects import REDIRECT_STATUSES, is_loop
-from larbin_py.readers.reader import LINKS_A_STEP, Document, Hrefs, Judged
+from larbin_py.pipeline.requisites import LateRequisites
+from larbin_py.readers.reader import LINKS_A_STEP, WIDER_SCOPE, Document, Hrefs, Judged
 from larbin_py.scope.scope import Scope
+from larbin_py.web.traps import without_tracking
 from larbin_py.web.urls import redirect_target, resolve
 
 log = logging.getLogger(__name__)
@@ -57,6 +60,8 @@ class Pipeline:
     ) -> None:
         self._clock, self._scheduler, self._fetcher = clock, scheduler, fetcher
         self._credentials, self._chain, self._statistics = credentials, chain, statistics
+        self._cookies, self._late_requisites = credentials.cookies, LateRequisites(scheduler)
+        self._readers = [*chain.scope_readers, *chain.readers]
         self.large_pages = Chores(one_at_a_time=True)  # each may hold a large document in memory
         self.pages = Batch(overflow=self.large_pages)
         self.unfinished = 0  # pages that have been received, and wait to be read or stored
@@ -84,9 +89,14 @@ class Pipeline:
                 self.follow(document.links_to(resolve(found.base, fresh, found.encoding), found.kind))
 
     def follow(self, links: Links) -> None:
+        if links.kind == PAGE:
+            links = links._replace(urls=[without_tracking(url) if "?" in url else url for url in links.urls])
         if links.priority > 0:  # Those that are waiting already move forward, as when they are fed again.
             self._scheduler.raise_priority(links.urls, links.priority, self._clock.now)
-        if urls := self._scheduler.unknown(list(dict.fromkeys(links.urls))):
+        urls = self._scheduler.unknown(list(dict.fromkeys(links.urls)))
+        if links.kind == REQUISITE:
+            self._late_requisites.note({*links.urls} - {*urls}, self._clock.now)
+        if urls:
             for judged in self._scope.judge(links._replace(urls=urls)):
                 self.add(judged)
 
@@ -127,11 +137,13 @@ class Pipeline:
     def _request(self, ticket: Ticket, fields: list[Field], address: str) -> Request:
         site, origin = ticket.site, ticket.origin
         if self._settings.use_cookies:
-            fields += cookies.fields(ticket, self._clock.now)
+            fields += self._cookies.fields(ticket, self._clock.now)
         endpoint = Endpoint(site.host, origin.port, origin.secure, address)
         first_url, has_fallback = next(iter(ticket.chain), ticket.url), site.untried_addresses > 0
+        via = ticket.entry.via if isinstance(ticket, PageTicket) else None
+        referrer = referrer_for(via, ticket.url, ticket.chain) if via else ""
         return Request(
-            ticket.url, endpoint, first_url, ticket.for_host, fields, has_fallback, ticket.impatient
+            ticket.url, endpoint, first_url, ticket.for_host, fields, has_fallback, ticket.impatient, referrer
         )
 
     def _head_came(self, document: Document, reply: Reply) -> None:
@@ -192,11 +204,11 @@ class Pipeline:
         """Returns whether the host is overloaded, and the URL worth another try for that."""
         self._statistics.events["received"] += response.received
         if b"set-cookie" in response.reply.headers and self._settings.use_cookies:
-            cookies.receive(ticket, response.reply, self._clock.now)
+            self._cookies.receive(ticket, response.reply, self._clock.now)
         return self._scheduler.answered(ticket, statuses.answer_in(response), self._clock.now)
 
     def _retry(self, ticket: PageTicket, failure: Failure) -> bool:
-        put_off = self._scheduler.retry(ticket, failure, self._clock.now)
+        put_off = not ticket.entry.is_guess and self._scheduler.retry(ticket, failure, self._clock.now)
         self._statistics.events["retries"] += put_off
         return put_off
 
@@ -228,7 +240,7 @@ class Pipeline:
 
     def _read(self, document: Document) -> Work:
         try:
-            for reader in self._chain.readers:
+            for reader in self._readers:
                 for found in reader.read(document) if reader.accepts(document) else ():
                     if isinstance(found, Hrefs):
                         yield from self._follow_hrefs(document, found)
@@ -236,6 +248,8 @@ class Pipeline:
                         self.follow(found)
                     elif isinstance(found, Judged):
                         self.add(found.links)
+                    elif found is WIDER_SCOPE:
+                        self.on_wider_scope()
                     else:
                         yield found
         except (OSError, sqlite3.Error):  # The disk is no fault of the page.
@@ -255,8 +269,8 @@ class Pipeline:
         if is_loop(entry, target, self._settings.max_redirects):
             document.end_as("redirectLoop")
             return False
-        if redirects.widens_scope(entry, target):
-            self.on_wider_scope()
+        if self._settings.get_requisites:
+            self._late_requisites.promote(entry)
         if refusal := redirects.refusal(entry, target, self._scope):
             document.end_as(refusal.outcome, "the redirect's target was not followed")
             link = document.links_to([target], entry.kind)._replace(hops=entry.hops, refusal=refusal.outcome)
@@ -266,7 +280,8 @@ class Pipeline:
         if scheduler.health.is_too_long(wait := statuses.asked_wait(document.reply)):
             document.end_as("hostParked", f"it asked us to follow its redirect in {wait:.0f} s")
             return False
-        cookies.take_along(ticket, target)
+        if self._settings.cluster:
+            self._cookies.take_along(ticket, target, self._clock.now)
         even_if_known = redirects.even_if_known(entry, target)
         if not scheduler.claim_target(
             ticket, target, self._clock.now, wait=wait, even_if_known=even_if_known
@@ -280,6 +295,9 @@ class Pipeline:
     def _store(self, ticket: PageTicket, document: Document, response: Response) -> Work:
         is_redirect = document.reply.status in REDIRECT_STATUSES and not response.challenge
         goes_on = is_redirect and self._goes_on(ticket, document)
+        if ticket.entry.is_guess and not (goes_on or document.has_content or document.same_as):
+            self._end_guess(ticket, document.reply.status)
+            return
         result = document.result(response.request, ticket.address, response.unverified, ends=not goes_on)
         result = self._call_back(result)
         staged = {}
@@ -294,8 +312,15 @@ class Pipeline:
             self._finish(ticket, result, location)
 
     def _end_unfetched(self, ticket: PageTicket, failure: Failure) -> None:
+        if ticket.entry.is_guess:
+            self._end_guess(ticket, 0)
+            return
         result = self._call_back(Result(ticket.entry, failure.outcome, failure.detail, time.time()))
         self._finish(ticket, result, self._keep(result))
+
+    def _end_guess(self, ticket: PageTicket, status: int) -> None:
+        """As with a robots.txt that is not there, no output hears of it."""
+        self._scheduler.finish(ticket, Ending("noSitemap", status, time.time()), self._clock.now)
 
     def _call_back(self, result: Result) -> Result:
         for callbacks in self._chain.callbacks if result.ends else ():

@@ -5,6 +5,7 @@ from larbin_py.frontier.ledger import keys_of
 from larbin_py.net.failure import Failure
 from larbin_py.scope.scope import Scope
 from larbin_py.web.traps import without_session
+from larbin_py.web.urls import host_of
 
 REDIRECT_STATUSES = frozenset({300, 301, 302, 303, 307, 308})
 
@@ -12,15 +13,15 @@ REDIRECT_STATUSES = frozenset({300, 301, 302, 303, 307, 308})
 def is_loop(entry: Entry, target: str, max_redirects: int) -> bool:
     visited = (*entry.chain, entry.target)
     # A cookie gate sends us back to where we came from, and then lets us in.
-    return len(visited) > max_redirects or (target in visited and not entry.cookies_changed)
+    # If the gate is on another host, a request beside this one may have been given the cookies.
+    may_let_in = entry.cookies_changed or (
+        host_of(target) != host_of(entry.target) and visited.count(target) == 1
+    )
+    return len(visited) > max_redirects or (target in visited and not may_let_in)
 
 
 class Redirects:
     """Follows a redirect as it would a link: within the scope, and not to a URL that is known."""
-
-    def widens_scope(self, entry: Entry, target: str) -> bool:
-        """Called before the target is judged. Returns whether it has made the scope take in more."""
-        return False
 
     def refusal(self, entry: Entry, target: str, scope: Scope) -> Failure | None:
         return scope.redirect_refusal(entry, target)

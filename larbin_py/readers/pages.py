@@ -2,13 +2,17 @@
 
 from larbin_py.chores import NEXT_STAGE
 from larbin_py.frontier.entry import PAGE, REQUISITE, Entry
-from larbin_py.readers.reader import Document, Findings, Hrefs
+from larbin_py.frontier.links import Links
+from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs
 from larbin_py.scope import query_traps
 from larbin_py.web import html
 from larbin_py.web.references import References, refresh_target
 from larbin_py.web.robots import forbids_following, product_token
 from larbin_py.web.scanner import find_links
 from larbin_py.web.urls import host_of, resolve
+
+NOFOLLOW = "it says nofollow"
+_MAX_FRAME_DEPTH = 3
 
 
 class PageReader:
@@ -17,7 +21,7 @@ class PageReader:
             return False
         media_type = document.reply.media_type
         is_html = media_type in html.HTML_TYPES if media_type else html.looks_like_html(document.start(1))
-        return is_html and _leads_on(document.entry)
+        return is_html and (_leads_on(document.entry) or _is_foreign_frame(document))
 
     def read(self, document: Document) -> Findings:
         url, reply, settings = document.entry.target, document.reply, document.settings
@@ -31,10 +35,13 @@ class PageReader:
             requisites=settings.get_requisites,
         )
         yield NEXT_STAGE
+        if not _leads_on(document.entry):
+            yield _within_frame(document, resolve(links.base, links.requisites[:LINKS_A_STEP], encoding))
+            return
         if b"refresh" in reply.headers:
             links.pages += resolve(url, refresh_target(reply.header(b"refresh")))
         if (links.directives or b"x-robots-tag" in reply.headers) and says_nofollow(document, links):
-            links.pages, document.detail = [], "it says nofollow"
+            links.pages, document.detail = [], NOFOLLOW
         if len(links.base) > settings.max_url_length:
             links.base = url
         if len(links.pages) > settings.max_links:
@@ -54,8 +61,20 @@ class PageReader:
 def _leads_on(entry: Entry) -> bool:
     """What came in as another host's image or script is outside the scope, whatever it turns out to be."""
     return entry.kind == PAGE or (
-        entry.kind == REQUISITE and host_of(entry.via or "") == host_of(entry.target)
+        entry.kind == REQUISITE and entry.max_hops != 0 and host_of(entry.via or "") == host_of(entry.target)
     )
+
+
+def _is_foreign_frame(document: Document) -> bool:
+    entry = document.entry
+    is_too_deep = entry.max_hops == 0 and entry.hops >= _MAX_FRAME_DEPTH
+    return entry.kind == REQUISITE and document.settings.get_requisites and not is_too_deep
+
+
+def _within_frame(document: Document, urls: list[str]) -> Links:
+    """With a depth limit of 0 none of them leads to pages. `hops` starts afresh, to count nested frames."""
+    links = document.links_to(urls, REQUISITE)
+    return links if links.max_hops == 0 else links._replace(hops=1, max_hops=0)
 
 
 def says_nofollow(document: Document, links: References) -> bool:

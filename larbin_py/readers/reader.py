@@ -106,7 +106,8 @@ class Judged(NamedTuple):
     links: Links
 
 
-# A reader yields Hrefs, Links or Judged as it finds them. All else that it yields is a step of chores.Work.
+WIDER_SCOPE = object()  # The reader has made the scope take in more.
+# A reader yields that, Hrefs, Links or Judged. All else that it yields is a step of chores.Work.
 Findings = Iterator[Any]
 
 

@@ -9,7 +9,8 @@ from larbin_py.web.sitemaps import Location, SitemapError, SitemapParser
 from larbin_py.web.urls import resolve
 
 _NAME = re.compile(r"(sitemap[^/]*\.txt|\.xml|\.rss|\.atom)(\.gz)?$", re.IGNORECASE)
-_TYPES = ("text/xml", "application/xml", "application/rss+xml", "application/atom+xml")
+_START = re.compile(rb"\A\x1f\x8b|[<:](?:urlset|sitemapindex)\b")
+_TYPES = ("text/xml", "application/xml", "application/rss+xml", "application/atom+xml", "application/rdf+xml")
 
 
 def may_be_sitemap(document: Document) -> bool:
@@ -20,6 +21,18 @@ def may_be_sitemap(document: Document) -> bool:
     if entry.via or not document.settings.follow_links:
         return False
     return document.reply.media_type in _TYPES or bool(_NAME.search(entry.url.partition("?")[0]))
+
+
+class GuessReader:
+    """Many a site answers with a page of its own, whatever is asked for."""
+
+    def accepts(self, document: Document) -> bool:
+        return document.entry.is_guess and document.has_content
+
+    def read(self, document: Document) -> Findings:
+        if not _START.search(document.start(4096), 0, 4096):
+            document.end_as("noSitemap")
+        return iter(())
 
 
 class SitemapReader:

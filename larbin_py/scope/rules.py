@@ -1,11 +1,13 @@
 """The rules of scope. Each may refuse a link, with an outcome that names the reason."""
 
 import re
+from collections import OrderedDict
 from collections.abc import Callable, Collection, Sequence
 
 from larbin_py.frontier.entry import FOUND_SITEMAP, PAGE, REQUISITE, SITEMAP
 from larbin_py.frontier.links import Links
 from larbin_py.outcomes import Outcome
+from larbin_py.web.actions import acts_for_user
 from larbin_py.web.domains import in_domains
 from larbin_py.web.patterns import Patterns
 from larbin_py.web.traps import repeats_itself
@@ -13,6 +15,7 @@ from larbin_py.web.urls import host_of, origin_of
 
 EVERY_KIND = (PAGE, REQUISITE, SITEMAP, FOUND_SITEMAP)
 MAX_SITEMAP_DEPTH = 4
+_MAX_LABELLED = 10_000
 _CGI = re.compile(r"[?=*]")
 
 
@@ -103,6 +106,23 @@ class Excluded(Rule):
 
     def setting(self, url: str) -> str:
         return f"exclude {self._patterns.matching(url)}"
+
+
+class LogsOut(Rule):
+    outcome = "logsOut"
+    kinds = EVERY_KIND
+
+    def __init__(self) -> None:
+        self._labelled: OrderedDict[str, None] = OrderedDict()
+
+    def learn(self, urls: Sequence[str]) -> None:
+        """Their links say that they log out. Each page says so again, so only the latest are kept."""
+        self._labelled.update(dict.fromkeys(urls))
+        while len(self._labelled) > _MAX_LABELLED:
+            self._labelled.popitem(last=False)
+
+    def refuses(self, url: str) -> bool:
+        return url in self._labelled or acts_for_user(url)
 
 
 class TooLong(Rule):

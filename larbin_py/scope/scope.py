@@ -30,6 +30,9 @@ class Scope:
 
         by_url: list[Rule] = [rules.OtherDomain(settings.domains)] if settings.domains else []
         by_url += own_rules
+        self.log_out = rules.LogsOut() if settings.is_logged_in else None
+        if self.log_out:
+            by_url.append(self.log_out)
         if forbidden := set(settings.forbidden_extensions) - specific:
             by_url.append(rules.ForbiddenExtension(forbidden))
         if not settings.get_cgi:
@@ -97,7 +100,11 @@ class Scope:
 
     def redirect_refusal(self, entry: Entry, target: str) -> Failure | None:
         kind = PAGE if entry.kind == PAGE else REQUISITE  # any other may be served from anywhere
-        return _first_refusal(self._for_redirects[kind], Links([target], entry.target))
+        return _first_refusal(self._for_redirects[kind], Links([target], entry.target, hops=entry.hops))
+
+    def has_strayed(self, entry: Entry) -> bool:
+        """Whether its redirects were followed out of scope in the hope that they would come back."""
+        return False
 
     def queued_refusal(self, entry: Entry) -> Failure | None:
         """The scope may have narrowed since it was accepted. The operator's own URLs are never refused."""

@@ -12,6 +12,7 @@ from larbin_py.frontier.sites import Sites
 from larbin_py.net.failure import Failure
 from larbin_py.outcomes import FINE, MEANINGS, Outcome
 from larbin_py.text import count_of, show_duration, show_size, timestamp
+from larbin_py.web.traps import without_tracking
 from larbin_py.web.urls import host_of, origin_of, without_login
 
 MAX_CHAIN = 200
@@ -36,7 +37,7 @@ def story(text: str, records: Records) -> Story:
         url, row = find_typed(records.ledger, text)
     except ValueError as error:
         return _story(without_login(text)[:2000], "unknown", f"This cannot be crawled: {error}.")
-    if not row:
+    if not (row := row or records.ledger.find(without_tracking(url))):
         return _never_met(url, records)
     if row.refusal:
         told = _by_outcome(row.url, "refused", row.refusal)

@@ -1,16 +1,18 @@
-"""The cookies of one host, by RFC 6265."""
+"""Cookies, by RFC 6265."""
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from larbin_py.web.dates import http_date
-from larbin_py.web.domains import in_domains, registrable_domain
+from larbin_py.web.domains import domains_of, in_domains, registrable_domain
 from larbin_py.web.urls import host_of, target_of
 
-MAX_COOKIES, MAX_COOKIE_SIZE, MAX_HEADER_SIZE = 50, 4096, 8000
-_FOR_EVER = 1e11
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+MAX_COOKIES, MAX_COOKIE_SIZE, MAX_HEADER_SIZE = 180, 4096, 8000
+FOR_EVER = 1e11
+CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+_site_of = lru_cache(maxsize=16384)(registrable_domain)
 
 
 class Cookie(NamedTuple):
@@ -27,17 +29,12 @@ class Jar:
         self.cookies = [Cookie(*cookie) for cookie in stored]
         self.changed = False  # since it was last saved
 
-    def receive(self, url: str, set_cookie: Iterable[bytes], now: float) -> bool:
+    def adopt(self, cookies: Iterable[Cookie], now: float) -> bool:
         """Returns whether anything that is sent changed."""
-        parsed = (_parse(url, header.decode("latin-1"), now) for header in list(set_cookie)[:MAX_COOKIES])
-        return self.adopt(filter(None, parsed), now)
-
-    def adopt(self, cookies: Iterable[Sequence[Any]], now: float) -> bool:
         before = {cookie[:4] for cookie in self.cookies}
         kept = {(cookie.name, cookie.domain, cookie.path): cookie for cookie in self.cookies}
-        kept |= {(cookie[0], cookie[2], cookie[3]): Cookie(*cookie) for cookie in cookies}
+        kept |= {(cookie.name, cookie.domain, cookie.path): cookie for cookie in cookies}
         self.cookies = [cookie for cookie in kept.values() if cookie.expires > now][-MAX_COOKIES:]
-        self.changed = True
         return before != {cookie[:4] for cookie in self.cookies}
 
     def shared_with(self, host: str) -> list[Cookie]:
@@ -46,18 +43,29 @@ class Jar:
 
     def header_for(self, url: str, now: float) -> bytes:
         path, secure = target_of(url).partition("?")[0], url.startswith("https")
-        header = ""
+        header, domains = "", {"", *domains_of(host_of(url))}
         for cookie in sorted(self.cookies, key=lambda cookie: -len(cookie.path)):
             beneath = path == cookie.path or path.startswith(cookie.path.removesuffix("/") + "/")
             pair = f"{cookie.name}={cookie.value}" if cookie.name else cookie.value
             if (
                 beneath
+                and cookie.domain in domains
                 and cookie.expires > now
                 and secure >= cookie.secure
                 and len(header + pair) < MAX_HEADER_SIZE
             ):
                 header += f"; {pair}"
         return header[2:].encode("latin-1")
+
+
+def jar_name(host: str, *, shared: bool) -> str:
+    """Where the host keeps its own cookies, or those with a Domain, which its whole site shares."""
+    return f".{_site_of(host)}" if shared else host
+
+
+def cookies_set_by(url: str, set_cookie: Sequence[bytes], now: float) -> list[Cookie]:
+    parsed = (_parse(url, header.decode("latin-1"), now) for header in set_cookie[:MAX_COOKIES])
+    return list(filter(None, parsed))
 
 
 def _covers(domain: str, host: str) -> bool:
@@ -68,11 +76,7 @@ def _covers(domain: str, host: str) -> bool:
 def _parse(url: str, header: str, now: float) -> Cookie | None:
     pair, *rest = header.split(";")
     name, _, value = pair.partition("=") if "=" in pair else ("", "", pair)
-    if (
-        not pair.strip(" \t=")
-        or len(pair) > MAX_COOKIE_SIZE
-        or _CONTROLS.search(name.strip() + value.strip())
-    ):
+    if not pair.strip(" \t=") or len(pair) > MAX_COOKIE_SIZE or CONTROLS.search(name.strip() + value.strip()):
         return None
     attributes = {
         key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)
@@ -87,5 +91,5 @@ def _parse(url: str, header: str, now: float) -> Cookie | None:
         expires = now + int(max_age)
     else:
         date = http_date(attributes.get("expires", ""))
-        expires = _FOR_EVER if date is None else date
+        expires = FOR_EVER if date is None else date
     return Cookie(name.strip(" \t"), value.strip(" \t"), domain, path[:1024], "secure" in attributes, expires)

@@ -61,6 +61,10 @@ _ATTRIBUTES: dict[str, tuple[hrefs.Finder, set[str] | None]] = {
     "data": (hrefs.whole, {"object"}),
     "background": (hrefs.whole, {"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"}),
 }
+# Nine elements in ten can hold no reference, and the parser passes over those quickly.
+_HOLDERS = ", ".join(["meta, style, script, iframe", *(f"[{name}]" for name in _ATTRIBUTES)]).replace(
+    ":", r"\:"
+)
 _TEXT_FINDERS: dict[str, hrefs.Finder] = {
     "text/css": hrefs.in_style,
     "importmap": hrefs.in_import_map,
@@ -132,7 +136,7 @@ class References:
 
 def in_markup(document: Document, *, nested: bool = False) -> Iterator[Reference]:
     """Every reference of a page or an SVG image, in order. They resolve against `References.base`."""
-    for element in document.iter_elements():
+    for element in document.select(_HOLDERS):
         for place in _places_in(element):
             for span in place.find(place.text):
                 yield place.reference(span.href)
@@ -148,7 +152,7 @@ def rewrite_markup(
     def ask(place: _Place, href: str) -> str | None:
         return new_href(place.reference(href))
 
-    for element in list(document.iter_elements()):
+    for element in document.select(_HOLDERS):
         for place in _places_in(element):
             if (text := hrefs.replace(place.text, place.find, partial(ask, place))) == place.text:
                 continue

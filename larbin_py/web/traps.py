@@ -16,6 +16,12 @@ _SESSION = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_TRACKING = re.compile(
+    r"""(?<=[?&])(?: (?:utm|mtm|hsa)_\w+ | pk_(?:campaign|kwd|source|medium|content) | _g[al]
+        | (?:fb|g|d|ms|y|tw|tt)cl(?:k?id) | [gw]braid | mc_[ce]id | _hs(?:enc|mi)
+        | mkt_tok | igshid | srsltid )=[^&]*(?:&|$)""",
+    re.VERBOSE,
+)
 
 
 def repeats_itself(url: str, most: int) -> bool:
@@ -40,6 +46,13 @@ def may_hold_session(urls: Sequence[str]) -> bool:
     """A quick look at many URLs together. Most batches have none, and need no closer one."""
     text = "\n".join(urls).lower()
     return "sid=" in text or "session" in text or "zenid=" in text or "/(" in text
+
+
+def without_tracking(url: str) -> str:
+    """Less the parameters that only tell a site's statistics where a visitor came from."""
+    path, mark, query = url.partition("?")
+    stripped, count = _TRACKING.subn("", mark + query)
+    return path + stripped.rstrip("?&") if count else url
 
 
 def without_session(url: str) -> str:

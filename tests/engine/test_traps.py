@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.web import page
 
-SHORT = ("-s", "maxQueries 10000")  # a chain is judged from its 100th link on
+SHORT = ("-s", "maxQueries 10000 useSitemaps no")  # a chain is judged from its 100th link on
 
 
 def number_in(request):
@@ -85,7 +85,7 @@ def test_a_cut_crawl_is_incomplete_until_the_path_is_excluded(larbin, web):
 
 def test_a_higher_limit_takes_up_what_was_cut(larbin, web):
     web.default = chain(lambda n: "the same", 40)
-    larbin("crawl", web.url(), "-s", "maxQueries 1000", expect=1)
+    larbin("crawl", web.url(), "-s", "maxQueries 1000 useSitemaps no", expect=1)
     assert "trapQuery" not in larbin("crawl", web.url(), *SHORT).stderr
     assert len(web.paths) == len(set(web.paths)) == 40
 

@@ -1,6 +1,6 @@
 import pytest
 
-from larbin_py.web.cookies import Jar
+from larbin_py.web.cookies import Jar, cookies_set_by
 from tests.support.web import page, redirect
 
 
@@ -23,14 +23,14 @@ from tests.support.web import page, redirect
 )
 def test_a_domain_covers_the_hosts_of_one_owner(setter, domain, other, shared):
     jar = Jar()
-    jar.receive(f"http://{setter}/", [f"id=1; Domain={domain}".encode()], 0)
+    jar.adopt(cookies_set_by(f"http://{setter}/", [f"id=1; Domain={domain}".encode()], 0), 0)
     assert bool(jar.shared_with(other)) is shared
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "github.io"])
 def test_a_host_may_name_itself(host):
     jar = Jar()
-    jar.receive(f"http://{host}/", [f"id=1; Domain={host}".encode()], 0)
+    jar.adopt(cookies_set_by(f"http://{host}/", [f"id=1; Domain={host}".encode()], 0), 0)
     assert jar.header_for(f"http://{host}/", 0) == b"id=1"
 
 

@@ -1,0 +1,28 @@
+"""Finds the links that log out by their text, since a URL need not show it."""
+
+from larbin_py.readers.reader import Document, Findings
+from larbin_py.web import html
+from larbin_py.web.actions import says_log_out
+from larbin_py.web.references import References
+from larbin_py.web.urls import resolve
+
+
+class LogOutReader:
+    def accepts(self, document: Document) -> bool:
+        return bool(document.scope.log_out) and document.reply.media_type in html.HTML_TYPES
+
+    def read(self, document: Document) -> Findings:
+        reply, url = document.reply, document.entry.target
+        charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
+        tree, encoding, _ = yield from html.parse(document.pieces(), charset, xhtml=xhtml)
+        hrefs = []
+        for count, link in enumerate(tree.iter_elements("a"), 1):
+            # One that leads only to a fragment is left to a script.
+            if href := (link.attr("href") or "").partition("#")[0]:
+                labels = link.text, link.attr("title") or "", link.attr("aria-label") or ""
+                if any(says_log_out(" ".join(label.split())) for label in labels):
+                    hrefs.append(href)
+            if not count % 1000:
+                yield
+        if hrefs and document.scope.log_out:
+            document.scope.log_out.learn(resolve(References(tree, url).base, hrefs, encoding))
