@@ -51,6 +51,7 @@ class Global:
         self.next_checkpoint = 0.0
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
+        self.loading = False  # whether this turn has read input
         self.paused = False
         self.disk_trouble = ""  # why nothing may be written, or ""
         self.disk_trouble_since = self.retry_disk_at = 0.0

@@ -11,10 +11,11 @@ _URLS_A_CHECKPOINT = 50_000
 
 def read_input(g: Global) -> None:
     scheduler, until = g.store.scheduler, g.poller.now + _SLICE_SECONDS
+    g.loading = False
     while g.job and not scheduler.backlog.trouble and (item := g.feeder.next()):
         name, batch = item
         g.feeder.count(name, batch, accept(batch, g.job, g.store, g.poller.now, typed=name == TYPED))
-        g.busy = True
+        g.busy = g.loading = True
         if scheduler.known.unsaved > _URLS_A_CHECKPOINT:
             g.next_checkpoint = 0  # so that its sync still fits in a turn
             break

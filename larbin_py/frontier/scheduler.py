@@ -40,8 +40,9 @@ SORT_SECONDS = 0.1  # while every site has work, new links gather this long, as 
 GIVEN_BACK_SECONDS = 1  # so that a site does not ask again at once for what we cannot do
 _RETRIES_A_CALL = 500
 _SITES_A_CALL = 32
-# Each site on disk that gets an entry costs a page of the database at the next checkpoint.
-_SITES_A_CHECKPOINT = 8000
+# Each site on disk that gets an entry costs two pages of the database at the next checkpoint, which must fit
+# in a turn. While a list is being loaded, it is enough to keep the sockets busy.
+_SITES_A_CHECKPOINT, _SITES_WHILE_LOADING = 3000, 500
 
 
 class Added(NamedTuple):
@@ -182,7 +183,7 @@ class Scheduler:
 
     # ---- They are sorted into their sites' queues ----
 
-    def sort(self, now: float, *, at_leisure: bool = True) -> None:
+    def sort(self, now: float, *, at_leisure: bool = True, loading: bool = False) -> None:
         """A slice of the work that gives `next` more to choose from. Call it every turn."""
         backlog = self.backlog
         backlog.tend()
@@ -191,22 +192,24 @@ class Scheduler:
         if self.queues.next_retry <= now:
             self._site_queues.add(self.queues.due_retries(now, _RETRIES_A_CALL), now)
         is_time = at_leisure or now >= self._next_sort or backlog.unsorted >= URLS_A_SORT
-        if self._may_sort and (is_time or backlog.holds_back(self._last_seed_id)):
+        room = (_SITES_WHILE_LOADING if loading else _SITES_A_CHECKPOINT) - self.sites.written
+        if backlog.unsorted and room > 0 and (is_time or backlog.holds_back(self._last_seed_id)):
             self._next_sort = now + SORT_SECONDS
-            ids_by_host, entries = backlog.take(URLS_A_SORT)
+            ids_by_host, entries = backlog.take(min(URLS_A_SORT, max(room, _SITES_WHILE_LOADING)))
             self._site_queues.add(entries, now)
             self._site_queues.add_ids(ids_by_host, now)
         self.workbench.load_due(now)
 
     @property
-    def _may_sort(self) -> bool:
-        return bool(self.backlog.unsorted) and self.sites.written < _SITES_A_CHECKPOINT
+    def awaits_checkpoint(self) -> bool:
+        """Whether there is more to sort, but not before the next checkpoint."""
+        return bool(self.backlog.unsorted) and self.sites.written >= _SITES_A_CHECKPOINT
 
     # ---- They go out on tickets ----
 
     def next_due(self, *, has_socket: bool) -> float:
         """When `sort` or `next` may have something to do."""
-        if self._may_sort:
+        if self.backlog.unsorted and not self.awaits_checkpoint:
             return 0
         return min(self.queues.next_retry, self.workbench.next_due if has_socket else float("inf"))
 
