@@ -22,6 +22,7 @@ _CANONICAL_HEADER = re.compile(r"""<([^<>]*+)>[^<>]*?;\s*+rel\s*+=\s*+"?canonica
 # These tell of something on the page, and not of the page.
 _SIDE_TYPES = ("Comment", "Review", "Answer", "ImageObject", "WebSite", "Organization", "Person", "Product")
 
+_TELLING_TAGS = 'meta[content], base[href], link[rel~=canonical i], script[type*="ld+json" i]'
 _DESCRIPTION_NAMES = ("description", "og:description", "twitter:description", "dc.description")
 _AUTHOR_NAMES = (
     "citation_author",
@@ -95,22 +96,18 @@ class _Markup:
         self._document = document
         self._meta: dict[str, list[str]] = {}
         self._nodes: list[dict[str, Any]] = []
-        self.canonicals: list[str] = []
-        for tag in (
-            itertools.islice(document.iter_elements(("meta", "link", "script")), _MAX_TAGS)
-            if document
-            else ()
-        ):
+        bases: list[str] = []
+        canonicals: list[str] = []
+        for tag in document.select(_TELLING_TAGS)[:_MAX_TAGS] if document else ():
             if tag.tag == "meta":
                 name = tag.attr("name") or tag.attr("property") or tag.attr("http-equiv")
                 if name and (content := tag.attr("content")):
                     self._meta.setdefault(name.strip().lower(), []).append(content)
             elif tag.tag == "script":
-                if "ld+json" in (tag.attr("type") or ""):
-                    self._nodes += _json_ld(tag.text)
-            elif "canonical" in (tag.attr("rel") or "").lower().split() and (href := tag.attr("href")):
-                assert document
-                self.canonicals += resolve(document.base_url(url), [href], document.encoding or "utf-8")
+                self._nodes += _json_ld(tag.text)
+            elif href := tag.attr("href"):
+                (bases if tag.tag == "base" else canonicals).append(href)
+        self.canonicals = resolve(_first(resolve(url, bases[:1])) or url, canonicals)
         del self._nodes[_MAX_NODES:]
         # An article speaks for the page better than the WebPage that a plug-in wraps around it.
         own = [node for node in self._nodes if not str(node.get("@type")).startswith(_SIDE_TYPES)]

@@ -79,10 +79,11 @@ class Records:
         if not page:
             gone = {"final_url": row.redirect or row.url, "time": row.changed, "status": row.status or None}
             return record | gone | {"truncated": False}
+        # This builds the tree first, which tells the encoding that the source needs.
+        record.update(page.metadata._asdict(), final_url=page.url, time=row.content_time)
         content = None
         if self._form != "none":
             content = record[self._form] = page.as_form(self._form)
-        record.update(page.metadata._asdict(), final_url=page.url, time=row.content_time)
         record.update(status=page.status or None, type=page.media_type, title=page.title)
         record.update(self.fields.of(page), digest=_digest(page, content))
         record["truncated"] = page.cut
