@@ -1,6 +1,7 @@
 """`larbin export`."""
 
 import contextlib
+import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -41,16 +42,15 @@ def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], An
 def _time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    from datetime import UTC, datetime
+    from datetime import datetime
 
     from larbin_py.conf.values import age
 
     text = text.strip()
-    with contextlib.suppress(ValueError):
-        if text.startswith("@") or (len(text.partition(".")[0]) >= 9 and text.replace(".", "", 1).isdigit()):
+    with contextlib.suppress(ValueError, OverflowError):
+        if re.fullmatch(r"(@\d+|\d{9,10})(\.\d+)?", text):
             return float(text.removeprefix("@"))
-        moment = datetime.fromisoformat(text.upper())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return datetime.fromisoformat(text.upper()).timestamp()
     with contextlib.suppress(ValueError):
         if text[-1:].isalpha():
             return time.time() - age(text)

@@ -109,6 +109,7 @@ class _Markup:
                 (bases if tag.tag == "base" else canonicals).append(href)
         self.canonicals = resolve(_first(resolve(url, bases[:1])) or url, canonicals)
         del self._nodes[_MAX_NODES:]
+        self._named = {str(node.get("@id")): node for node in self._nodes if "name" in node}
         # An article speaks for the page better than the WebPage that a plug-in wraps around it.
         own = [node for node in self._nodes if not str(node.get("@type")).startswith(_SIDE_TYPES)]
         self._own_nodes = sorted(own, key=lambda node: "Page" in str(node.get("@type")))
@@ -153,7 +154,7 @@ class _Markup:
     def _name_of(self, author: Any) -> str:
         if isinstance(author, dict):
             if "name" not in author and (id := author.get("@id")):
-                author = next((node for node in self._nodes if node.get("@id") == id and "name" in node), {})
+                author = self._named.get(str(id), {})
             author = author.get("name")
         return html.unescape(author) if isinstance(author, str) else ""
 
