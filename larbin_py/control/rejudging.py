@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 JUDGED_BY = "judged_by"  # the note that holds a digest of the settings behind each topic
 _SCOPE_KEYS = (
     "depth_in_site no_external_links lock_site domains forbidden_extensions include exclude get_cgi "
-    "specific_search specific_set max_url_length max_repeats"
+    "specific_search specific_set max_url_length max_repeats is_logged_in"
 )
 # The settings that can lift each outcome.
 _LIFTED_BY = {

@@ -9,6 +9,7 @@ from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
 from larbin_py.engine.store import Store
 from larbin_py.fetcher.fetcher import Fetcher
+from larbin_py.fetcher.issuers import Issuers
 from larbin_py.inputs.feeder import Feeder
 from larbin_py.net.client import Pool
 from larbin_py.net.dialer import Dialer
@@ -43,6 +44,9 @@ class Global:
         self.network_watch = NetworkWatch(poller, self.dialer)
         self.resolver_watch = ResolverWatch(poller, self.resolver)
         self.fetcher = Fetcher(self.pool, self.network_watch, rules.requests)
+        self.fetcher.get_issuer = Issuers(
+            self.fetcher, self.resolver, lambda host, address: self.rules.against_host(host, address)
+        )
         self.feeder = Feeder()
         self.store = self.open_store(db)
         self.history = History(self.store.notes.get("history"))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.ramp import Ramp
 from larbin_py.outcomes import Outcome
-from larbin_py.web.cookies import Jar
 from larbin_py.web.robots import Robots
 from larbin_py.web.urls import port_of
 
@@ -55,7 +54,6 @@ class RobotsFetch:
 class Site:
     host: str
     origins: dict[str, Origin] = field(default_factory=dict)
-    jar: Jar | None = None
     pages: int = 0
     failures: int = 0
     received: int = 0

@@ -1,4 +1,4 @@
-"""The sites in memory, as a bounded cache of those on disk. It owns `sites`, `origins` and `cookies`.
+"""The sites in memory, as a bounded cache of those on disk. It owns `sites` and `origins`.
 
 A site on disk that has work is either asleep until its `wake` time, or stands in a named line, in the order
 of that time.
@@ -14,7 +14,6 @@ from operator import attrgetter
 from larbin_py.frontier.clock_steps import shift_column, shift_fields
 from larbin_py.frontier.host_table import HostQuery, Run, read_run
 from larbin_py.frontier.site import ON_DISK, Origin, Outage, Site
-from larbin_py.web.cookies import Jar
 from larbin_py.web.robots import Robots
 
 MAX_IDLE_SITES = 2000
@@ -119,8 +118,6 @@ class Sites:
             origin.outage = Outage(**json.loads(outage)) if outage else None
             if expire:
                 self.set_robots(origin, robots, expire)
-        for (jar,) in self._db.execute("SELECT jar FROM cookies WHERE host = ?", (host,)):
-            site.jar = Jar(json.loads(jar))
         return site
 
     # ---- Changes ----
@@ -220,17 +217,9 @@ class Sites:
             for site in sites
         ]
         self._db.executemany(_WRITE, rows)
-        for site in sites:
-            if site.jar and site.jar.changed:
-                site.jar.changed = False
-                self._db.execute(
-                    "REPLACE INTO cookies (host, jar) VALUES (?, ?)",
-                    (site.host, json.dumps(site.jar.cookies)),
-                )
 
 
 def forget_findings(db: sqlite3.Connection) -> None:
     """What one job found out about the sites, the next must find out for itself. Their waits still hold."""
     db.execute("DELETE FROM origins")
-    db.execute("DELETE FROM cookies")
     db.execute("UPDATE sites SET requested = 0, hold_until = 0, addresses = ''")

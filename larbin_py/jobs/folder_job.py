@@ -9,6 +9,7 @@ from larbin_py.inputs.feeder import forget_inputs
 from larbin_py.jobs.call import Call
 from larbin_py.outputs import statistics
 from larbin_py.pipeline.changes import RECRAWLING
+from larbin_py.pipeline.cookies import forget_cookies
 from larbin_py.pipeline.credentials import forget_logins
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
@@ -43,6 +44,7 @@ def enter(db: sqlite3.Connection, notes: Notes, call: Call, *, resume: bool) -> 
         scheduler.begin_job(db, notes)
         forget_inputs(db)
         forget_logins(db)
+        forget_cookies(db)
         notes.forget(statistics.NOTE, JUDGED_BY, RECRAWLING, JOB_STATE)
     notes.set("call", call.record())
     notes.set("finished", False)

@@ -83,3 +83,7 @@ class Cookies:
     def _write(self, name: str, cookies: list[Cookie]) -> None:
         self._db.execute("REPLACE INTO cookies (host, jar) VALUES (?, ?)", (name, json.dumps(cookies)))
         self._any = True
+
+
+def forget_cookies(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM cookies")

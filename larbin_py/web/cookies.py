@@ -27,7 +27,6 @@ class Cookie(NamedTuple):
 class Jar:
     def __init__(self, stored: Iterable[Sequence[Any]] = ()) -> None:
         self.cookies = [Cookie(*cookie) for cookie in stored]
-        self.changed = False  # since it was last saved
 
     def adopt(self, cookies: Iterable[Cookie], now: float) -> bool:
         """Returns whether anything that is sent changed."""

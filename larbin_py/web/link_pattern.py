@@ -10,7 +10,7 @@ The parts are verbose patterns, and each begins after a "<". Every repeat is pos
 more than a few times.
 """
 
-from larbin_py.web.references import _NOT_PAGES as NOT_PAGES
+from larbin_py.web.references import NOT_PAGES
 
 _SPACE = r"\t\n\f\r\x20"
 _ATTRIBUTE = rf"""[^{_SPACE}/>] [^{_SPACE}/>=]*+

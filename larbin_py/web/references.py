@@ -16,10 +16,9 @@ from larbin_py.web.urls import resolve
 # A frame is both: a page of the site if it is in scope, and needed by its parent wherever it is.
 Kind = Literal["page", "frame", "requisite"]
 SVG_TYPE = "image/svg+xml"
-# All that a page's links depend on, unless images or requisites are wanted.
-ANCHOR_HREFS = "//a/@href"
-LINKING_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
-_ANCHORS = turbohtml.XPath(ANCHOR_HREFS)
+# All that a page's links depend on, unless images or requisites are wanted. link_pattern.py must agree.
+_LINKING_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
+_ANCHORS = turbohtml.XPath("//a/@href")
 _REQUISITE_RELATIONS = {
     "stylesheet",
     "icon",
@@ -31,17 +30,12 @@ _REQUISITE_RELATIONS = {
     "manifest",
     "mask-icon",
 }
-_NOT_PAGES = _REQUISITE_RELATIONS | {
+NOT_PAGES = _REQUISITE_RELATIONS | {
     "preconnect",
     "dns-prefetch",
     "pingback",
     "webmention",
     "edituri",
-}
-# Most <link> and <meta> tags are of no use to `References`. Those that might be match these selectors.
-NARROWED_TAGS = {
-    "link": f"link:not({', '.join(f'[rel={relation}]' for relation in sorted(_NOT_PAGES))})",
-    "meta": "meta[http-equiv], meta[name][content*=no i]",
 }
 _LINK_VALUE = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+")*+)""")
 _LINK_PARAMETER = re.compile(r""";\s*+(\w++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))""")
@@ -106,7 +100,7 @@ class References:
         self.requisites: list[str] = []
         self.directives: list[tuple[str, str]] = []  # of each <meta> that may address robots: name, content
         based = False
-        for element in itertools.islice(document.iter_elements(LINKING_TAGS), 20_000):
+        for element in itertools.islice(document.iter_elements(_LINKING_TAGS), 20_000):
             tag = element.tag
             if tag == "meta":
                 self._read_meta(element)
@@ -214,7 +208,7 @@ def _places_in(element: Element) -> list[_Place]:
 
 def _kind_of_link(rel: str) -> Kind | None:
     relations = rel.lower().split()
-    if _NOT_PAGES.isdisjoint(relations):
+    if NOT_PAGES.isdisjoint(relations):
         return "page"
     return None if _REQUISITE_RELATIONS.isdisjoint(relations) else "requisite"
 

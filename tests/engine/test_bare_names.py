@@ -46,7 +46,7 @@ def test_fetch_falls_back_for_a_bare_name_alone(larbin, plain):
 def test_a_crawl_goes_on_over_http_and_obeys_its_robots_txt(larbin, plain):
     plain.routes = {"/robots.txt": reply("User-agent: *\nDisallow: /no"), "/about": page("/no", "/")}
     larbin("crawl", "old.test")
-    assert plain.paths == ["/", "/about"]
+    assert sorted(plain.paths) == ["/", "/about", "/sitemap.xml"]
 
 
 def test_a_name_is_still_bare_after_a_restart_and_gets_no_credentials_in_plain_text(larbin, plain):
