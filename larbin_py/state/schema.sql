@@ -89,7 +89,7 @@ CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed RE
 -- frontier/captures.py: the first capture of each body, with pageNoDuplicate.
 CREATE TABLE digests (digest TEXT PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;
 
--- frontier/sites.py, as are origins and cookies
+-- frontier/sites.py, as is origins
 CREATE TABLE sites (
     host TEXT PRIMARY KEY,
     wake REAL,                  -- when to load it again; -1 while in memory; NULL with nothing queued
@@ -116,6 +116,8 @@ CREATE TABLE origins (
     PRIMARY KEY (host, origin)
 );
 
+-- pipeline/cookies.py: `host` is a host, ".SITE" for cookies with a Domain, or "file:" and either of those
+-- for what cookieFile last gave that jar.
 CREATE TABLE cookies (host TEXT PRIMARY KEY, jar TEXT NOT NULL);
 
 -- pipeline/credentials.py: logins from lists of URLs, and the sites whose cookies are secret.
