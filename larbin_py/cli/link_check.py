@@ -78,7 +78,7 @@ def _shortfall(g: Global, report: Report) -> str:
 def _headline(judgment: Judgment) -> str:
     has_failed = not 200 <= judgment.status < 300
     cause = [judgment.outcome, str(judgment.status or "") if has_failed else "", judgment.detail]
-    if judgment.final_url not in ("", judgment.url.partition("#")[0]):
+    if judgment.redirected:
         cause.append(f"after a redirect to {judgment.final_url}")
     return f"{judgment.url} ({', '.join(filter(None, cause))})"
 

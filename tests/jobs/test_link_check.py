@@ -77,7 +77,7 @@ def test_anchors_are_found_as_a_browser_finds_them(check, web):
     broken = [*(f"/a#{fragment}" for fragment in missing), "/#not-here", "/moved#lost"]
     assert verdicts(check()) == {
         **dict.fromkeys(broken, ("broken", "noAnchor")),
-        **dict.fromkeys(["/a#tab=2", "/app#x", "/stub#x"], ("unchecked", "noAnchor")),
+        **dict.fromkeys(["/#menu", "/a#tab=2", "/app#x", "/stub#x"], ("unchecked", "noAnchor")),
     }
 
 
@@ -86,7 +86,7 @@ def test_requisites_are_checked_also_within_the_sites_own_styles(check, web):
     web.routes = {
         "/docs/": reply(
             f'<base href=/static/><link rel=stylesheet href=a.css><link rel=stylesheet href="{cdn}">'
-            '<link rel=preconnect href=//no.test><img srcset="1.png 1x"><script src=a.js></script>'
+            '<link rel=preconnect href=//no.test><img srcset="1.png 1x" data-src=Logo><script src=a.js></script>'
             "<link rev=made href=a@b.test><link rel=profile href=/xfn><link rel=schema.DC href=/dc>"
             '<a href="mailto:a@b.test"></a><a href="javascript:go()"></a><a href="http://">x</a>'
         ),
@@ -167,7 +167,16 @@ def test_redirects_that_meet_or_circle_and_urls_that_stand_for_others(check, web
     session = "/s?PHPSESSID="
     web.routes = {
         "/": page(
-            "/a", "/b", "/c", "/d", "/end", f"{session}1", f"{session}2#gone", "/cut", "/p?utm_source=x"
+            "/a",
+            "/b",
+            "/c",
+            "/d",
+            "/end",
+            f"{session}1",
+            f"{session}2#gone",
+            "/cut",
+            "/p?utm_source=x",
+            "/sitemap.xml",
         ),
         "/a": redirect("/b"),
         "/b": redirect("/a"),
@@ -176,8 +185,6 @@ def test_redirects_that_meet_or_circle_and_urls_that_stand_for_others(check, web
         "/between": redirect("/end"),
         "/end": reply(status=500),
         f"{session}1": page(),
-        "/p": page(),
-        "/p?utm_source=x": page(),
         "/cut": CLOSE,
     }
     assert verdicts(check()) == {
@@ -185,12 +192,33 @@ def test_redirects_that_meet_or_circle_and_urls_that_stand_for_others(check, web
         **dict.fromkeys(["/c", "/d", "/end"], ("broken", "err50X")),
         f"{session}2#gone": ("broken", "noAnchor"),
         "/cut": ("broken", "earlyStop"),
+        "/p?utm_source=x": ("broken", "err40X"),
+        "/sitemap.xml": ("broken", "noSitemap"),
     }
 
 
 def test_the_links_of_the_deepest_pages_are_checked_but_not_read(check, web):
     web.routes = {"/": redirect("/en/"), "/en/": page("1"), "/en/1": page("2", "x"), "/en/2": page("y")}
     assert list(check("--depth", 1)) == ["/en/x"]
+
+
+def test_the_site_is_where_its_start_url_leads(check, web):
+    web.routes = {"/old/": redirect("/new/"), "/new/": page("a"), "/new/a": page("gone")}
+    assert list(check(start="/old/")) == ["/new/gone"]
+
+
+def test_a_check_that_is_logged_in_stays_so(check, web, tmp_path):
+    (tmp_path / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\tsecret\n")
+    web.routes = {"/": reply("<a href=/a>A</a><a href=/x>Log out</a>"), "/a": page()}
+    findings = check("--cookies", tmp_path / "cookies.txt", expect=0)
+    assert verdicts(findings) == {"/x": ("unchecked", "logsOut")}
+    assert {request.headers["cookie"] for request in web.page_requests} == {"session=secret"}
+
+
+def test_an_endless_calendar_is_cut_short_and_said_to_be(check, web):
+    web.default = lambda request: page(f"/?month={int(request.target.partition('=')[2] or 0) + 1}")
+    assert [line["outcome"] for line in check("-s", "maxQueries 1000").values()] == ["trapQuery"]
+    assert "Incomplete" in check.stderr and len(web.paths) < 50
 
 
 def test_pages_that_only_the_sitemap_lists_are_checked(check, web):

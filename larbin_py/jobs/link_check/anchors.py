@@ -13,6 +13,7 @@ _LIVE_NAMES = turbohtml.XPath("//*[not(ancestor::template)]/@id | //a[not(ancest
 _CONTENT = ":is(a[href], h1, h2, p):not(noscript *, template *)"
 # These sites answer to fragments such as #L10 and #readme with scripts, on pages that look complete.
 _SCRIPTED_HOSTS = ("github.com", "gist.github.com", "gitlab.com")
+_HOOKS = ("data-", "role", "aria-controls", "aria-expanded", "aria-haspopup")
 # Code forges put this before each id in a rendered README, and a script goes there.
 _FORGE_PREFIX = "user-content-"
 
@@ -44,5 +45,10 @@ def names_for(fragment: str) -> list[str]:
 
 
 def may_be_for_script(fragment: str) -> bool:
-    """As #tab=2 and #map/12/48.1 are."""
-    return "=" in fragment or "/" in fragment
+    """As #tab=2 and #map/12/48.1 are, and #0, which keeps a button from scrolling."""
+    return "=" in fragment or "/" in fragment or fragment == "0"
+
+
+def has_script_hook(link: turbohtml.Element) -> bool:
+    """Tabs, menus and dialogs are often opened by a link to an anchor that is not there."""
+    return any(name.startswith(_HOOKS) or "click" in name for name in link.attrs)

@@ -31,6 +31,7 @@ class Link(NamedTuple):
     fragment: str
     text: str
     element: str
+    is_scripted: bool = False  # whether a script may take the click, so that no anchor is looked for
 
 
 class Holder(NamedTuple):

@@ -15,6 +15,7 @@ from larbin_py.jobs.link_check.scope import CheckScope, Site
 from larbin_py.jobs.link_check.transfer import CheckTransfer
 from larbin_py.outputs.result import Location, Output, Result
 from larbin_py.pipeline.chain import Chain
+from larbin_py.scope.beneath import BeneathScope
 from larbin_py.scope.scope import Scope
 from larbin_py.web.urls import origin_of
 
@@ -42,13 +43,12 @@ class LinkCheckJob(CrawlJob):
         self._index = index
 
     def scope(self, settings: Settings) -> Scope:
-        self.site = Site(super().scope(settings), set(self.typed_hosts(settings)))
+        self.site = Site(BeneathScope(settings, self._beneath))
         return CheckScope(self.site)
 
     def chain(self, parts: Parts) -> Chain:
-        outputs = [_Notes(self._index)]
-        readers, redirects = [LinkReader(self.site, self._index)], super().chain(parts).redirects
-        return Chain(CheckTransfer(self.site), readers, redirects, callbacks=[], outputs=outputs)
+        chain = super().chain(parts)._replace(callbacks=[], outputs=[_Notes(self._index)])
+        return chain._replace(transfer=CheckTransfer(self.site), readers=[LinkReader(self.site, self._index)])
 
     def outputs(self, parts: Parts) -> list[Output]:
         return []

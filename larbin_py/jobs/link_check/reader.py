@@ -10,13 +10,14 @@ import turbohtml
 
 from larbin_py.frontier.entry import FOUND_SITEMAP, PAGE, REQUISITE
 from larbin_py.frontier.links import Links
-from larbin_py.jobs.link_check.anchors import anchors_in
+from larbin_py.jobs.link_check.anchors import anchors_in, has_script_hook
 from larbin_py.jobs.link_check.index import Link, LinkIndex
 from larbin_py.jobs.link_check.scope import Site
 from larbin_py.readers.pages import says_nofollow
 from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs
 from larbin_py.readers.requisites import RequisiteReader
 from larbin_py.readers.sitemaps import SitemapReader
+from larbin_py.scope import query_traps
 from larbin_py.web import html
 from larbin_py.web.references import Reference, References, in_markup, refresh_target
 from larbin_py.web.urls import resolve
@@ -33,6 +34,7 @@ class _Href(NamedTuple):
     kind: int = REQUISITE
     text: str = ""
     element: str = ""
+    is_scripted: bool = False
 
 
 class LinkReader:
@@ -102,6 +104,8 @@ class _Reading:
             self.omission = "it says nofollow, which --ignore-robots overrides"
         elif refresh := refresh_target(document.reply.header(b"refresh")):
             yield from self._take(url, encoding, (_Href(href, PAGE) for href in refresh))
+        if (traps := document.scope.query_traps).watches(url, document.entry.hops):
+            traps.read(url, document.start(query_traps.READ_SIZE))
         base = head.base if len(head.base) <= document.settings.max_url_length else url
         yield from self._take(base, encoding, map(_described, found))
 
@@ -109,14 +113,16 @@ class _Reading:
         url_of, most = _resolver(base, encoding), self.document.settings.max_links
         while step := list(itertools.islice(hrefs, LINKS_A_STEP)):
             urls: dict[int, list[str]] = {PAGE: [], REQUISITE: []}
-            for href, kind, text, element in step:
+            for href, kind, text, element, is_scripted in step:
                 address, _, fragment = href.partition("#")
                 if len(self.links) >= most:
                     self.omission = "it has more than maxLinks links"
                 elif url := url_of(address):
                     if not url.endswith(_HIDDEN_MAIL):
                         urls[kind].append(url)
-                        self.links[Link(url, fragment if kind == PAGE else "", text, element)] = None
+                        self.links[
+                            Link(url, fragment if kind == PAGE else "", text, element, is_scripted)
+                        ] = None
                 elif _MEANT_FOR_THE_WEB.match(href):
                     self.links[Link(href.strip(), "", text, element)] = None
             yield from (self.document.links_to(urls[kind], kind) for kind in urls if urls[kind])
@@ -145,18 +151,21 @@ def _in_folder(folder: str, href: str) -> str:
 
 
 def _leads_somewhere(reference: Reference) -> bool:
-    """A <link> with no `rel` links nothing, and a profile or a schema is only a name."""
+    if (reference.attribute or "").startswith("data-"):  # Some sites keep a label there, and no lazy image.
+        return "/" in reference.href or "." in reference.href
     if reference.element.tag != "link":
         return True
+    # A <link> with no `rel` links nothing, and a profile or a schema is only a name.
     relation = (reference.element.attr("rel") or "").strip().lower()
     return relation not in ("", "profile") and not relation.startswith("schema.")
 
 
 def _described(reference: Reference) -> _Href:
     href, element = reference.href, reference.element
-    if href.startswith("#") and (element.attr("onclick") or element.attr("role") == "button"):
-        href = "#"  # A script takes the click, so the browser never looks for the anchor.
-    return _Href(href, PAGE if reference.kind == "page" else REQUISITE, _text_of(element), element.tag)
+    kind = PAGE if reference.kind == "page" else REQUISITE
+    return _Href(
+        href, kind, _text_of(element), element.tag, href.startswith("#") and has_script_hook(element)
+    )
 
 
 def _text_of(element: turbohtml.Element) -> str:

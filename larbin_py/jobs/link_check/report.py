@@ -15,8 +15,8 @@ PARTLY_READ = "partlyRead"
 # With no status, these mean that a whole host or a run of queries was given up on.
 _GIVEN_UP = {"challenge", "hostParked", "hostBudget", "robotsUnreachable", "proxyError", "trapQuery"}
 _SCHEMA = """
-    CREATE TABLE findings (id INTEGER PRIMARY KEY, url TEXT UNIQUE,
-        verdict TEXT, outcome TEXT, judgment TEXT);
+    CREATE TABLE findings (id INTEGER PRIMARY KEY, url TEXT, verdict TEXT, outcome TEXT, judgment TEXT,
+        UNIQUE (verdict, url));
     CREATE TABLE places (finding INTEGER, page TEXT, text TEXT, element TEXT,
         PRIMARY KEY (finding, page, text, element)) WITHOUT ROWID;
 """
@@ -59,7 +59,7 @@ class Report:
     def _judge_links(self, holder: Holder) -> None:
         self.documents += bool(holder.links)
         for link in holder.links:
-            judgment = self._judge.of_link(link.url, link.fragment)
+            judgment = self._judge.of_link(link.url, link.fragment, link.is_scripted)
             self.links += judgment.verdict in ("sound", "broken")
             if judgment.verdict != "sound":
                 given_up = judgment.outcome in _GIVEN_UP and not judgment.status
@@ -73,7 +73,8 @@ class Report:
         """Returns the id of its finding."""
         if stops:
             self.stopped_at = self.stopped_at or judgment
-        if found := self._db.execute("SELECT id FROM findings WHERE url = ?", (judgment.url,)).fetchone():
+        query = "SELECT id FROM findings WHERE verdict = ? AND url = ?"
+        if found := self._db.execute(query, (judgment.verdict, judgment.url)).fetchone():
             return int(found[0])
         added = self._db.execute(
             "INSERT INTO findings (url, verdict, outcome, judgment) VALUES (?, ?, ?, ?)",

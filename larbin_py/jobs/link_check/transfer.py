@@ -25,7 +25,7 @@ class CheckTransfer:
         return []
 
     def on_head(self, document: Document) -> None:
-        reply, is_own = document.reply, self._site.has_file(document.entry.target)
+        reply, is_own = document.reply, self._site.has_file(document.entry)
         if may_be_sitemap(document):
             return
         if reply.media_type in html.HTML_TYPES:
