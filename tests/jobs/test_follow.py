@@ -121,8 +121,8 @@ def test_a_page_reads_itself_only_when_asked(web):
 
 
 def test_async_for_leaves_the_event_loop_free_and_can_be_cancelled(web, tmp_path):
-    released = threading.Event()
-    web.routes = {"/": page("/slow"), "/slow": lambda request: released.wait(30) and page()}
+    released, answers = threading.Event(), []
+    web.routes = {"/": page("/slow"), "/slow": lambda request: answers.append(released.wait(30)) or page()}
 
     async def crawl():
         async with contextlib.aclosing(larbin_py.crawl(web.url(), directory=tmp_path)) as pages:
@@ -136,6 +136,7 @@ def test_async_for_leaves_the_event_loop_free_and_can_be_cancelled(web, tmp_path
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
+        assert not answers
         released.set()
         return await crawl()
 
