@@ -27,7 +27,7 @@ from larbin_py.text import timestamp
 from larbin_py.version import __version__
 from larbin_py.web.html import HTML_TYPES
 
-_SCHEMA = f"""{wacz_records.SCHEMA}
+_SCHEMA = f"""PRAGMA cache_size = -4000; {wacz_records.SCHEMA}
     CREATE TABLE pages (url TEXT UNIQUE, time, title);
     CREATE TABLE index_lines (key, url, is_response, fields, PRIMARY KEY (key, url)) WITHOUT ROWID;
 """

@@ -88,6 +88,7 @@ def test_each_link_leads_to_its_file_or_else_to_the_web(larbin, web):
         "/again": "./docs/a.html",
         "/docs/a": "./docs/a.html",
         "/%64ocs/a": "./docs/a.html",
+        "/docs/a?utm_source=menu": "./docs/a.html",
         "/index.html": "./index.html",
         "/50%25%23": "./50%25%23.html",
         "/untyped": "./untyped.html",
@@ -110,7 +111,8 @@ def test_each_link_leads_to_its_file_or_else_to_the_web(larbin, web):
             "/untyped": reply("<a href=/>", content_type=None),
             "/refresh": reply("<meta http-equiv=refresh content='0; url=/docs/a'>"),
             "/docs/a": reply(
-                f"""{old}<base href=/img/ target=_top><link rel=stylesheet href=/s.php><a href=#x></a>
+                f"""{old}<base href=/img/ target=_top><link rel=stylesheet href=/s.php>
+                <noscript><img src=a?pixel></noscript><body><a href=#x></a>
                 <img srcset="a 1x, gone 2x" style="background: url(a)"><form action=/><form></form>"""
             ),
             "/s.php": style("@import 'img/t.css'; p { background: url('img/a'), url(gone), url(#id) }"),
@@ -130,11 +132,12 @@ def test_each_link_leads_to_its_file_or_else_to_the_web(larbin, web):
         f'action="{web.url()}"',
     ):
         assert wanted in inner
+    assert "pixel" not in inner
     assert (site / "s.php.css").read_text() == (
         f"@import './img/t.css'; p {{ background: url('./img/a.png'), url({web.url('/gone')}), url(#id) }}"
     )
     assert said.splitlines() == [
-        "larbin: 1 file with requisites that only the web has; `crawl --requisites` fetches those",
+        "larbin: 1 file with images, styles or scripts missing; crawl with --requisites to get them",
         "larbin: open copy/index.html",
     ]
 
@@ -151,7 +154,7 @@ def test_chromium_shows_the_copy_with_no_failed_request(larbin, web, browser):  
     integrity = f"sha256-{base64.b64encode(hashlib.sha256(sheet).digest()).decode()}"
     front = f"""<!doctype html><meta http-equiv=Content-Security-Policy content="default-src 'none'">
         <link rel=stylesheet href=/style?v=1 crossorigin integrity={integrity}><link rel=manifest href=/app.json>
-        <h1>Привет</h1><i>x</i><p id=star></p><script src=/old.js></script><img src=/a crossorigin><img src=/A>
+        <h1>Привет</h1><i>x</i><b style="mask: url(/a)">x</b><object data=/drawing></object><p id=star></p><script src=/old.js></script><img src=/a crossorigin><img src=/A>
         <svg><use href=/icons.svg#star /></svg><video><track default src=/words.vtt></video>
         <a href=/app/>app</a><a href=/routed>routed</a>"""
     site, _ = copy_of(
@@ -165,6 +168,10 @@ def test_chromium_shows_the_copy_with_no_failed_request(larbin, web, browser):  
             "/a": PNG,
             "/A": reply(picture(2, 6, 6), content_type="image/png"),
             "/app.json": reply("{}", content_type="application/manifest+json"),
+            "/drawing": reply(
+                '<svg xmlns="http://www.w3.org/2000/svg"><image href="/a?b&amp;c"/></svg>', content_type=SVG
+            ),
+            "/a?b&c": PNG,
             "/words.vtt": reply("WEBVTT\n", content_type="text/vtt"),
             "/icons.svg": reply(
                 '<svg xmlns="http://www.w3.org/2000/svg"><rect id="r" width="7" height="7"/><g id="star"><use href="#r"/></g></svg>',

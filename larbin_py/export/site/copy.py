@@ -1,8 +1,8 @@
 """First each page becomes a file, as it was served. Once all names are known, the links are rewritten."""
 
 import codecs
+import contextlib
 import os
-import re
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +16,13 @@ from larbin_py.export.site import files, modules, names
 from larbin_py.export.site.entry_page import EntryPage
 from larbin_py.export.site.files import File
 from larbin_py.export.site.links import Links
-from larbin_py.export.site.pages import PageCopy
+from larbin_py.export.site.pages import PageCopy, without_pixels
+from larbin_py.export.site.requisites import rewrite_style, rewrite_svg
 from larbin_py.text import count_of
 from larbin_py.web import hrefs, html
-from larbin_py.web.references import finder_for
+from larbin_py.web.references import SVG_TYPE, finder_for
 
-SCHEMA = files.SCHEMA + modules.SCHEMA + names.SCHEMA
-_MASK = re.compile(r"mask(?:-image)?\s*+:([^;}]*+)", re.IGNORECASE)
+SCHEMA = f"PRAGMA cache_size = -4000; {files.SCHEMA} {modules.SCHEMA} {names.SCHEMA}"
 
 
 class SiteCopy(Format):
@@ -31,7 +31,7 @@ class SiteCopy(Format):
         self._root, self._spool, self._db, self._sources = root, spool, db, sources
         self._names, self._files = names.Names(db), files.Files(root, db)
         self._entry_page = EntryPage(db, root / self._names.claim("index.html", ""))
-        self._modules = modules.Modules(db, self._files, self._names)
+        self._modules = modules.Modules(db, self._files)
         self._needing_web = self._too_large = 0
 
     def write(self, row: Row, page: Page | None) -> None:
@@ -50,8 +50,8 @@ class SiteCopy(Format):
         depth = row.depth + bool(row.via)  # What a sitemap lists has the depth of a seed.
         file = File("", page.url, content_type, page.capture.digest, row.content_time, depth)
         wanted = names.wanted_path(page.url, file.media_type)
-        if (same := self._files.at(wanted)) and same.digest == file.digest:  # such as / and /index.html
-            return same
+        if file.digest and (same := self._files.at(wanted)) and same.digest == file.digest:
+            return same  # as for / and /index.html
         file = file._replace(path=self._names.claim(wanted, page.url))
         (self._root / file.path).parent.mkdir(parents=True, exist_ok=True)
         self._place(staged, file)
@@ -75,13 +75,9 @@ class SiteCopy(Format):
             self._entry_page.offer(file)
         self._modules.write_twins()
         for file in self._files:
-            if (
-                file.media_type in ("text/css", "text/plain")
-                or finder_for(file.media_type) is hrefs.in_script
-            ):
-                self._rewrite_text(file)
+            self._rewrite_other(file)
         counts = {
-            "with requisites that only the web has; `crawl --requisites` fetches those": self._needing_web,
+            "with images, styles or scripts missing; crawl with --requisites to get them": self._needing_web,
             "too large to rewrite, and copied as served": self._too_large,
         }
         notes = [f"{count_of(count, 'file')} {what}" for what, count in counts.items() if count]
@@ -90,7 +86,7 @@ class SiteCopy(Format):
     def _rewrite_page(self, file: File) -> None:
         if self._is_too_large(file):
             return
-        markup = (self._root / file.path).read_bytes()
+        markup = without_pixels((self._root / file.path).read_bytes())
         parsed = Parsed(markup, file.content_type, file.url)
         document = parsed.document()
         self._entry_page.offer(file, parsed.title())
@@ -104,25 +100,26 @@ class SiteCopy(Format):
         self._replace(file, codecs.BOM_UTF8 + copy.markup().encode(errors="replace"))
         self._needing_web += copy.needs_web
 
-    def _rewrite_text(self, file: File) -> None:
-        """In UTF-8, as the pages are now."""
-        is_download = file.media_type == "text/plain" and html.charset_of(file.content_type) in (
-            None,
-            "utf-8",
-            "UTF-8",
+    def _rewrite_other(self, file: File) -> None:
+        """Text goes into UTF-8, as the pages are now."""
+        media_type = file.media_type
+        is_code = media_type == "text/css" or finder_for(media_type) is hrefs.in_script
+        is_text = (
+            media_type == "text/plain" and (html.charset_of(file.content_type) or "utf-8").lower() != "utf-8"
         )
-        if is_download or self._is_too_large(file):
+        if not (is_code or is_text or media_type == SVG_TYPE) or self._is_too_large(file):
+            return
+        links = Links(self._files, file, file.url)
+        if media_type == SVG_TYPE:
+            with contextlib.suppress(UnicodeDecodeError):  # It names its own encoding, and stays as it is.
+                self._replace(
+                    file, rewrite_svg((self._root / file.path).read_bytes().decode(), links).encode()
+                )
             return
         text = self._files.text(file)
-        if file.media_type == "text/css":
-            links = Links(self._files, file, file.url)
-            masks = {span.href for value in _MASK.findall(text) for span in hrefs.in_style(value)}
-            text = hrefs.replace(
-                files.CHARSET_RULE.sub('@charset "utf-8";', text),
-                hrefs.in_style,
-                lambda href: links.embedded(href) if href in masks else links.new_href(href),
-            )
-        self._replace(file, text.encode(errors="replace"))
+        self._replace(
+            file, (rewrite_style(text, links) if media_type == "text/css" else text).encode(errors="replace")
+        )
 
     def _is_too_large(self, file: File) -> bool:
         too_large = (self._root / file.path).stat().st_size > html.MAX_PARSED_SIZE

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from larbin_py.web.html import charset_of, decode_text, media_type_of, text_encoding
-from larbin_py.web.traps import without_session
+from larbin_py.web.traps import without_session, without_tracking
 from larbin_py.web.urls import fold_escapes
 
 SCHEMA = """
@@ -19,7 +19,7 @@ SCHEMA = """
 """
 CHARSET_RULE = re.compile(r'\A@charset "([^"]*)";')
 _MAX_HOPS = 10
-_REMEMBERED = 20_000  # Most links of a page are those of the pages before it.
+_REMEMBERED = 5000  # Most links of a page are those of the pages before it.
 
 
 class File(NamedTuple):
@@ -63,7 +63,8 @@ class Files:
 
     def _reached_by(self, url: str) -> File | None:
         """Where a link ends. Ask only once all files and the table `redirects` are there."""
-        return self._follow(url) or (self._follow(plain) if (plain := without_session(url)) != url else None)
+        spellings = dict.fromkeys((url, untracked := without_tracking(url), without_session(untracked)))
+        return next(filter(None, map(self._follow, spellings)), None)
 
     def _follow(self, url: str) -> File | None:
         for _ in range(_MAX_HOPS):

@@ -18,9 +18,12 @@ class Links:
         self._files, self._base, self._encoding = files, base, encoding
         self._folder = f"{posixpath.dirname(file.path)}/"
         self._room = MAX_EMBEDDED
+        self._urls: dict[str, str | None] = {}
 
     def url(self, href: str) -> str | None:
-        return next(iter(resolve(self._base, [href], self._encoding)), None)
+        if href not in self._urls:
+            self._urls[href] = next(iter(resolve(self._base, [href], self._encoding)), None)
+        return self._urls[href]
 
     def target(self, href: str) -> File | None:
         return self._files.reached_by(url) if (url := self.url(href)) else None

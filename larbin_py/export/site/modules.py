@@ -15,21 +15,19 @@ from turbohtml import Document, escape
 
 from larbin_py.export.site.files import File, Files
 from larbin_py.export.site.links import Links
-from larbin_py.export.site.names import Names
 from larbin_py.web import hrefs
 from larbin_py.web.references import finder_for
 
 SCHEMA = "CREATE TABLE modules (id INTEGER PRIMARY KEY, path TEXT UNIQUE);"
-_FOLDER = "_modules"
+_LOADER = "@modules/load.js"  # No host has such a name.
 _ROOT = "larbin-copy:/"  # modules.js puts the URL of the copy in its place
 # Bundlers write the URL of an image or a font as such a string.
 _FILE_NAME = re.compile(r"""(?<=["'`])/[\w/@.%-]+\.\w+(?=["'`])""")
 
 
 class Modules:
-    def __init__(self, db: sqlite3.Connection, files: Files, names: Names) -> None:
+    def __init__(self, db: sqlite3.Connection, files: Files) -> None:
         self._db, self._files = db, files
-        self._loader = names.claim(f"{_FOLDER}/load.js", "")
 
     def load_in(self, document: Document, page: File, links: Links, imports: list[File]) -> str:
         """Change a page whose links are rewritten. Returns the markup that must come before its scripts."""
@@ -45,13 +43,13 @@ class Modules:
         site = links.to(f"{page.path.partition('/')[0]}/")
         arguments = ", ".join(map(_as_script, (site, aliases, _has_text(document))))
         return (
-            f'<script src="{escape(links.to(self._loader))}"></script>'
+            f'<script src="{escape(links.to(_LOADER))}"></script>'
             f"<script>larbinModules.load({twins})</script><script>larbinModules.start({arguments})</script>"
         )
 
     def write_twins(self) -> None:
         """Of the modules that the pages load, and of all that those import."""
-        loader, id = self._files.root / self._loader, 1
+        loader, id = self._files.root / _LOADER, 1
         while found := self._db.execute("SELECT path FROM modules WHERE id = ?", (id,)).fetchone():
             if id == 1:
                 loader.parent.mkdir(exist_ok=True)

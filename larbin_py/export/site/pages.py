@@ -7,6 +7,7 @@ from turbohtml import Document, Element
 from larbin_py.export.site.files import File, Files
 from larbin_py.export.site.links import Links, fragment_of
 from larbin_py.export.site.modules import Modules
+from larbin_py.export.site.requisites import masks_in
 from larbin_py.export.site.sprites import Sprites
 from larbin_py.web.references import SVG_TYPE, Reference, References, rewrite_markup
 from larbin_py.web.urls import SCHEMES
@@ -16,6 +17,17 @@ _HARMFUL = """meta[charset], meta[http-equiv=content-type i], meta[http-equiv^=c
     link[rel~=manifest i], link[rel~=modulepreload i], link[rel~=preload i]:is([as=font i], [as=fetch i])"""
 _SHOWN = ("img", "script", "link")
 _STATIC_PAGE = re.compile(r"\.html?\Z")
+_BODY = re.compile(rb"<body[\s>]", re.IGNORECASE)
+_PIXEL = re.compile(
+    rb"<noscript[^<>]*+>(?!\s*+<(?:link|style|meta))(?:[^<]++|<(?!/?(?:no)?script))*+</noscript>",
+    re.IGNORECASE,
+)
+
+
+def without_pixels(markup: bytes) -> bytes:
+    """Trackers put an image in a <noscript> in the head. Our parser would move it out, where it loads."""
+    head_size = found.start() if (found := _BODY.search(markup)) else 0
+    return _PIXEL.sub(b"", markup[:head_size]) + markup[head_size:]
 
 
 class PageCopy:
@@ -24,6 +36,10 @@ class PageCopy:
         base = References(document, file.url).base
         self._links, self._has_other_base = Links(files, file, base, encoding), base != file.url
         self._file, self._sprites = file, Sprites(files)
+        styles = (
+            element.attr("style") or element.text for element in document.select("style, [style*=mask]")
+        )
+        self._masks = masks_in(";".join(styles))
         self._imports: dict[File, None] = {}
         self.needs_web = False  # whether an image, a script or a style sheet is not in the copy
 
@@ -67,7 +83,7 @@ class PageCopy:
                 del element.attrs[name]
         if self._encoding != "utf-8":
             self._files.inherit_charset(target, self._encoding)
-        if element.tag == "track":
+        if element.tag == "track" or href in self._masks:
             return links.embedded(href)
         if element.tag == "use" and target.media_type == SVG_TYPE:
             return self._sprites.use(target, fragment_of(href)[1:]) or links.new_href(href)
