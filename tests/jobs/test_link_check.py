@@ -88,13 +88,13 @@ def test_requisites_are_checked_also_within_the_sites_own_styles(check, web):
             f'<base href=/static/><link rel=stylesheet href=a.css><link rel=stylesheet href="{cdn}">'
             '<link rel=preconnect href=//no.test><img srcset="1.png 1x" data-src=Logo><script src=a.js></script>'
             "<link rev=made href=a@b.test><link rel=profile href=/xfn><link rel=schema.DC href=/dc>"
-            '<a href="mailto:a@b.test"></a><a href="javascript:go()"></a><a href="http://">x</a>'
+            '<a href="mailto:a@b.test"></a><a href="javascript:go()"></a><a href="http://0 %20\n0">x</a>'
         ),
         "/static/a.css": reply("p { background: url(2.png) }", content_type="text/css"),
         "/cdn.css": reply("p { background: url(3.png) }", content_type="text/css"),
     }
     findings = check(start="/docs/")
-    assert list(findings) == ["http://", "/static/1.png", "/static/2.png", "/static/a.js"]
+    assert list(findings) == ["http://0 %20\n0", "/static/1.png", "/static/2.png", "/static/a.js"]
     assert findings["/static/2.png"] == {
         "url": web.url("/static/2.png"),
         "verdict": "broken",

@@ -32,7 +32,7 @@ class LinkCheckCall(Call):
         settings.headers = [
             header._replace(site=site)
             for header in settings.headers
-            for site in (origins if header.site == EVERY_SITE else [header.site])
+            for site in (origins if header.site == EVERY_SITE and header.is_credential else [header.site])
         ]
         return settings
 

@@ -22,7 +22,7 @@ from larbin_py.web import html
 from larbin_py.web.references import Reference, References, in_markup, refresh_target
 from larbin_py.web.urls import resolve
 
-MAX_TEXT = 100
+MAX_TEXT, _MAX_BAD_URL = 100, 500
 _MEANT_FOR_THE_WEB = re.compile(r"\s*https?:", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"(?:https?://)?[\w./%-]{1,200}")  # It means the same throughout a folder.
 # Cloudflare hides mail addresses behind this path. Its script puts them back, and the path itself is a 404.
@@ -120,27 +120,27 @@ class _Reading:
                 elif url := url_of(address):
                     if not url.endswith(_HIDDEN_MAIL):
                         urls[kind].append(url)
-                        self.links[
-                            Link(url, fragment if kind == PAGE else "", text, element, is_scripted)
-                        ] = None
+                        fragment = fragment if kind == PAGE else ""
+                        self.links[Link(url, fragment, text, element, is_scripted)] = None
                 elif _MEANT_FOR_THE_WEB.match(href):
-                    self.links[Link(href.strip(), "", text, element)] = None
+                    self.links[Link(href.strip()[:_MAX_BAD_URL], "", text, element)] = None
             yield from (self.document.links_to(urls[kind], kind) for kind in urls if urls[kind])
             if len(step) == LINKS_A_STEP:
                 yield
 
 
 def _resolver(base: str, encoding: str) -> Callable[[str], str]:
-    """Most hrefs come again in their page, or in others of its folder, and resolving them is dear."""
+    """Most hrefs come again in their page, or in others of its folder, and resolving them is dear.
+
+    The result is "" for an href that cannot be fetched.
+    """
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
 
     @cache
     def url_of(href: str) -> str:
-        return (
-            _in_folder(folder, href)
-            if _PLAIN_PATH.fullmatch(href)
-            else "".join(resolve(base, [href], encoding))
-        )
+        if _PLAIN_PATH.fullmatch(href):
+            return _in_folder(folder, href)
+        return "".join(resolve(base, [href], encoding))
 
     return url_of
 
@@ -163,9 +163,8 @@ def _leads_somewhere(reference: Reference) -> bool:
 def _described(reference: Reference) -> _Href:
     href, element = reference.href, reference.element
     kind = PAGE if reference.kind == "page" else REQUISITE
-    return _Href(
-        href, kind, _text_of(element), element.tag, href.startswith("#") and has_script_hook(element)
-    )
+    is_scripted = href.startswith("#") and has_script_hook(element)
+    return _Href(href, kind, _text_of(element), element.tag, is_scripted)
 
 
 def _text_of(element: turbohtml.Element) -> str:

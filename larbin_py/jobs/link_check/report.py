@@ -39,7 +39,7 @@ class Report:
     def __init__(self, ledger: Ledger, index: LinkIndex, site: Site) -> None:
         self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
-        self._site, self._judge = site, Judge(ledger, index)
+        self._site, self._judge = site, Judge(ledger, index, site.crawl_scope.settings.max_redirects)
         self.documents = self.links = 0  # that hold links; that were found sound or broken
         self.stopped_at: Judgment | None = None  # a page beyond which much of the site may be unchecked
         start_pages = set()

@@ -37,8 +37,8 @@ class Judgment(NamedTuple):
 
 
 class Judge:
-    def __init__(self, ledger: Ledger, index: LinkIndex) -> None:
-        self._ledger, self._index = ledger, index
+    def __init__(self, ledger: Ledger, index: LinkIndex, max_redirects: int) -> None:
+        self._ledger, self._index, self._max_redirects = ledger, index, max_redirects
         self.of_url = lru_cache(_REMEMBERED)(self._of_url)
         self.of_link = lru_cache(_REMEMBERED)(self._of_link)
 
@@ -58,12 +58,16 @@ class Judge:
 
     def _of_url(self, url: str) -> Judgment:
         """A redirect to a known URL ends there, so this goes on with the ending of that URL."""
+        try:
+            asked = normalize(url)
+        except ValueError as error:
+            return Judgment(url, "broken", "badUrl", detail=str(error))
         ledger, visited, keeps_fragment = self._ledger, list[int](), True
-        row = ledger.find(url) or ledger.find(without_tracking(url))
+        row = ledger.find(asked) or ledger.find(without_tracking(asked))
         if row and row.refusal == "trapSession":
             row = ledger.find(without_session(row.url))
         while row and (ending := ledger.ending(row.entry_id)):
-            if row.entry_id in visited:
+            if row.entry_id in visited or len(visited) > self._max_redirects:
                 return Judgment(url, "broken", "redirectLoop", ending.status)
             visited.append(row.entry_id)
             keeps_fragment &= not self._index.has_own_fragment(row.url)
@@ -73,15 +77,7 @@ class Judge:
             if not row or row.entry_id == visited[-1]:
                 what = ending.outcome, ending.status, ending.detail
                 return Judgment(url, _verdict(ending), *what, final_url, redirected, keeps_fragment)
-        return Judgment(url, "unchecked", row.refusal or NOT_REACHED) if row else _never_queued(url)
-
-
-def _never_queued(url: str) -> Judgment:
-    try:
-        normalize(url)
-    except ValueError as error:
-        return Judgment(url, "broken", "badUrl", detail=str(error))
-    return Judgment(url, "unchecked", NOT_REACHED)
+        return Judgment(url, "unchecked", (row and row.refusal) or NOT_REACHED)
 
 
 def _verdict(ending: Ending) -> Verdict:
