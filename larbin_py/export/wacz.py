@@ -22,20 +22,21 @@ from larbin_py.export.rows import Row, Source
 from larbin_py.export.selection import scratch_database
 from larbin_py.frontier.entry import REQUISITE
 from larbin_py.outputs.cdxj import line_of_member
-from larbin_py.outputs.warc_members import members
+from larbin_py.outputs.warc_members import Member, members
 from larbin_py.text import timestamp
 from larbin_py.version import __version__
 from larbin_py.web.html import HTML_TYPES
 
 _SCHEMA = f"""PRAGMA cache_size = -4000; {wacz_records.SCHEMA}
     CREATE TABLE pages (url TEXT UNIQUE, time, title);
-    CREATE TABLE index_lines (key, url, is_response, fields, PRIMARY KEY (key, url)) WITHOUT ROWID;
+    CREATE TABLE index_lines (key, url, is_response, date, fields, PRIMARY KEY (key, url)) WITHOUT ROWID;
 """
 # An index counts whole seconds. Of a URL's records within one, replay must find the last that has a body,
 # and not the redirect that led back to it or the revisit that refers to it.
-_ADD_LINE = """INSERT INTO index_lines (key, url, is_response, fields) VALUES (?, ?, ?, ?)
-    ON CONFLICT (key, url) DO UPDATE SET is_response = 1, fields = excluded.fields
-    WHERE excluded.is_response"""
+_ADD_LINE = """INSERT INTO index_lines (key, url, is_response, date, fields) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (key, url) DO UPDATE
+    SET is_response = excluded.is_response, date = excluded.date, fields = excluded.fields
+    WHERE (excluded.is_response, excluded.date) >= (is_response, date)"""
 _LINES_A_BLOCK = 3000
 _PIECE_SIZE = 1024 * 1024
 
@@ -97,19 +98,18 @@ class Package(Format):
             for record in self._records.chosen_in(file):
                 if not (member := next(members(path, record.offset), None)):
                     raise Unreadable(f"{file.name} was cut while it was being exported; try again")
-                if line := line_of_member(
-                    member._replace(offset=size, end=size + member.end - member.offset)
-                ):
-                    surt, second, unclosed_json = line.split(" ", 2)
-                    fields = json.loads(unclosed_json + '"}') | {"filename": name}
-                    is_response = fields.get("mime") != "warc/revisit"
-                    self._db.execute(
-                        _ADD_LINE, (f"{surt} {second}", fields["url"], is_response, _line(fields))
-                    )
+                self._note(member._replace(offset=size, end=size + member.end - member.offset), name)
                 stream.seek(record.offset)
                 for done in range(0, record.length, _PIECE_SIZE):
                     yield (piece := stream.read(min(_PIECE_SIZE, record.length - done)))
                     size += len(piece)
+
+    def _note(self, member: Member, file_name: str) -> None:
+        if line := line_of_member(member):
+            surt, second, unclosed_json = line.split(" ", 2)
+            fields, head = json.loads(unclosed_json + '"}') | {"filename": file_name}, member.fields()
+            rank = head["WARC-Type"] == "response", head["WARC-Date"]
+            self._db.execute(_ADD_LINE, (f"{surt} {second}", fields["url"], *rank, _line(fields)))
 
     def _index(self, blocks: list[bytes]) -> Iterator[bytes]:
         """Gzip members, so that a viewer loads only those that it needs. `blocks` gets a line for each."""

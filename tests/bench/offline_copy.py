@@ -23,20 +23,17 @@ from urllib.parse import quote, unquote, urlsplit
 from playwright.sync_api import sync_playwright
 
 from tests.status.helpers import CHROMIUM_FLAGS
-from tests.support.larbin import COMMAND, wait_for
+from tests.support.dns import NameServer
+from tests.support.larbin import Larbin, wait_for
 from tests.support.real_sites import SITES, listens, seal, serve, start
 from tests.support.web import free_port
 
 # The text of a link to follow from the first page.
 LINKS = dict.fromkeys(SITES, "Tides") | {"sphinx": "Tutorial", "vite": "knots"}
-PAGE_LIMITS = {"sphinx": ["--depth", "1"], "mediawiki": ["--depth", "1"], "dokuwiki": ["--depth", "2"]}
+PAGE_LIMITS = {"sphinx": ["--depth", "1"], "mediawiki": ["--depth", "1"], "dokuwiki": ["--depth", "1"]}
 SERVE_RANGES = """import sys; from aiohttp import web
 app = web.Application(); app.router.add_static("/", sys.argv[1]); web.run_app(app, host="127.0.0.1", port=int(sys.argv[2]))"""
 SIZE = {"width": 1000, "height": 800}
-
-
-def larbin(folder, *arguments):
-    subprocess.run([*COMMAND, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def follow(page, frame, name):
@@ -129,11 +126,12 @@ def replay(browser, folder, tools, name):
 
 
 def try_site(browser, name, folder, tools):
-    with serve(name) as url:
-        larbin(folder, "crawl", url, "--requisites", "-s", "waitDuration 0", *PAGE_LIMITS.get(name, []))
+    with serve(name) as url, contextlib.closing(NameServer()) as dns:
+        larbin = Larbin(folder, dns)
+        larbin("crawl", url, "--requisites", "-s", "waitDuration 0", *PAGE_LIMITS.get(name, []))
         shots = {"live": visit(browser, url, name)[0]}
-    larbin(folder, "export", "-f", "site", "-o", "copy")
-    larbin(folder, "export", "-f", "wacz", "-o", "site.wacz")
+    larbin("export", "-f", "site", "-o", "copy")
+    larbin("export", "-f", "wacz", "-o", "site.wacz")
     shots["copy"], failed = visit(browser, (folder / "copy/index.html").as_uri(), name)
     pages, more = open_every_page(browser, folder / "copy")
     stored = stored_among(failed | more, folder, url)

@@ -37,7 +37,7 @@ def package(larbin, *arguments, **options):
         lines += text.splitlines()
     assert lines == sorted(lines, key=lambda line: line.partition("{")[0])
 
-    records, indexed, originals = [], [], set()
+    records, indexed, present, referred_to = [], [], set(), set()
     for name in [name for name in files if name.startswith("archive/")]:
         (warc := larbin.folder / name.removeprefix("archive/")).write_bytes(files[name])
         CDXJIndexer(theirs := io.StringIO(), [str(warc)]).process_all()
@@ -50,12 +50,13 @@ def package(larbin, *arguments, **options):
                 records.append(
                     (path, record.rec_type == "revisit" or int(record.http_headers.get_statuscode()))
                 )
-                originals.add((head["WARC-Target-URI"], head["WARC-Date"]))
+                present.add((head["WARC-Target-URI"], head["WARC-Date"]))
                 if next(their_lines) in lines:
                     indexed.append(records[-1])
             if record.rec_type == "revisit":
-                assert (head["WARC-Refers-To-Target-URI"], head["WARC-Refers-To-Date"]) in originals
+                referred_to.add((head["WARC-Refers-To-Target-URI"], head["WARC-Refers-To-Date"]))
         assert kinds.replace(" response request", "").replace(" revisit request", "") == " warcinfo"
+    assert referred_to <= present
     assert len(indexed) == len(lines)
     _, *pages = map(json.loads, files["pages/pages.jsonl"].splitlines())
     return {"/" + page["url"].split("/", 3)[3]: page["title"] for page in pages}, records, indexed
