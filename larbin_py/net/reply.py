@@ -6,7 +6,7 @@ from functools import lru_cache
 from larbin_py.net.body import Body, Framing
 from larbin_py.net.codings import MAX_AT_ONCE, DamagedCoding, DecodedTooBig, decode, decode_at_once, is_packed
 
-_MAX_KEPT = MAX_AT_ONCE  # a body that unpacks to more is unpacked again for each reader
+_MAX_KEPT = 8_000_000  # a body that unpacks to more is unpacked again for each reader
 
 
 @lru_cache(maxsize=256)
@@ -80,8 +80,8 @@ class Reply:
                 size += len(piece) or 10_000  # input that unpacks to nothing takes time too
                 if size <= _MAX_KEPT:
                     kept.append(piece)
-                else:
-                    yield
+                if size > MAX_AT_ONCE:
+                    yield  # From here on it is a large page, and those are in memory one at a time.
         except DecodedTooBig:
             return True
         if size <= _MAX_KEPT:

@@ -33,7 +33,7 @@ def pattern() -> str:
     text_elements = " | ".join((_script(), *map(_raw_text, _RAW_TEXT_TAGS.split("|"))))
     svg = _foreign("svg", "desc|foreignObject")
     math = _foreign("math", "mi|mo|mn|ms|mtext|annotation-xml")
-    return rf"""< (?|
+    return rf"""< (?=[a-zA-Z/!?]) (?|
           (?!{_named(_SPECIAL_TAGS)}) (?> {_ANY_TAG} | {_COMMENT} | {_BOGUS_COMMENT} ) {_SKIP}
         | {_plain_anchor()}
         | (?> {text_elements} | (?&svg) | (?&math) ) {_SKIP}

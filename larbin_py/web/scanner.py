@@ -18,7 +18,7 @@ from larbin_py.web.references import References
 
 log = logging.getLogger(__name__)
 # A scan takes time in proportion to the page's size, and cannot be paused.
-MAX_SIZE, _MAX_OUTPUT = 4_000_000, 1_000_000
+MAX_SIZE, _MAX_OUTPUT = 8_000_000, 1_000_000
 # In all other encodings, the bytes of < > = / and quotes are never a part of another character.
 _UNLIKE_ASCII = {"utf-16le", "utf-16be", "iso-2022-jp", "replacement"}
 _ESCAPE = b"\x1b"  # ISO-2022-JP switches from ASCII with this.

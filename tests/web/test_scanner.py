@@ -118,5 +118,5 @@ def test_without_pcre2_the_parser_finds_the_links(monkeypatch, caplog):
 
 
 def test_a_page_too_large_to_scan_is_read_to_its_end():
-    pieces = [b"<a href=/first>", *[b" " * 500_000] * 14, b"<a href=/last>"]
+    pieces = [b"<a href=/first>", *[b" " * 500_000] * 17, b"<a href=/last>"]
     assert facts(*finish(scanner.find_links(iter(pieces), None, URL)))[0] == {"/first", "/last"}

@@ -59,12 +59,12 @@ class LocalCopy(Output):
             if error.errno not in NAME_ERRORS:  # its files will get other names, with a warning
                 raise
 
-    def record_of(self, entry: Entry, name: str) -> Capture | None:
+    def record_of(self, entry: Entry, name: str | None = None) -> Capture | None:
         """What we noted about the file, if it is there and as we left it."""
         if (
-            (found := self._look(name))
+            (record := self._captures.get(entry.id))
+            and (found := self._look(file_name(entry) if name is None else name))
             and stat.S_ISREG(found.st_mode)
-            and (record := self._captures.get(entry.id))
         ):
             return record if (found.st_size, found.st_mtime) == (record.size, record.time) else None
         return None

@@ -112,7 +112,7 @@ class Partials:
         return path
 
     def _held(self, url: str) -> tuple[int, Version] | None:
-        if _key(url) not in self._present:
+        if not self._present or _key(url) not in self._present:
             return None
         path = self.path(url)
         try:
@@ -141,7 +141,7 @@ class Partials:
         return PartialBody(self, url, Version(held[1].validator, int(span[3])), reply)
 
     def forget(self, url: str) -> None:
-        if (key := _key(url)) in self._present:
+        if self._present and (key := _key(url)) in self._present:
             self._present.remove(key)
             _note(self.path(url)).unlink(missing_ok=True)
             self.path(url).unlink(missing_ok=True)

@@ -50,7 +50,7 @@ class MirrorReader:
             document.digest = yield from digest_in_slices(reply.body.pieces())
         if reply.status in CONTENT_STATUSES:
             yield from self._take_content(document)
-        elif is_whole and reply.status == 304 and self._copy.record_of(entry, file_name(entry)):
+        elif is_whole and reply.status == 304 and self._copy.record_of(entry):
             document.change, document.wanted = "unchanged", False
         elif is_whole:
             document.end_as("badResponse", "a reply with this status is not the file")

@@ -2,7 +2,7 @@
 
 from larbin_py.fetcher.messages import Field
 from larbin_py.frontier.entry import Entry
-from larbin_py.jobs.mirror.local_copy import LocalCopy, file_name
+from larbin_py.jobs.mirror.local_copy import LocalCopy
 from larbin_py.jobs.mirror.partial import PartialBody, Partials
 from larbin_py.jobs.mirror.scope import is_left_out, is_listing, may_be_listing
 from larbin_py.readers.reader import Document
@@ -18,7 +18,7 @@ class MirrorTransfer:
             return []
         if not self._copy.shares_body and (resume := self._partials.range_headers(entry.url)):
             return resume
-        record = self._copy.record_of(entry, file_name(entry))
+        record = self._copy.record_of(entry)
         return record.conditions() if record else []
 
     def on_head(self, document: Document) -> None:
