@@ -9,7 +9,7 @@ _LEAVING = r"""(?:log|sign)[-_+ ]?(?:out|off|me[-_ ]?out) | ausloggen | abmelde?
     | uitloggen | afmelden | (?:se[-_ ])?d[eé]conne(?:xion|cter) | cerrar[-_ ]?sesi[oó]n | wyloguj
     | end[-_]?session | выход | выйти | 退出登录 | 注销 | 登出 | ログアウト | 로그아웃"""
 _LOGS_OUT = re.compile(
-    rf"""(?:{_LEAVING}) (?:[-_]?(?:user|all|now|action|confirm|session|submit)\w*)?
+    rf"""(?:{_LEAVING}) (?:[-_]?(?:user|all|now|action|confirm|session|submit)\w{{0,20}})?
             (?:\.(?:php|aspx?|ashx|jspx?|cgi|pl|cfm|do|action|x?html?))? (?:[/?&;=]|$)
         | /sessions?/(?:destroy|delete|end)\b""",
     re.IGNORECASE | re.VERBOSE,
@@ -17,7 +17,7 @@ _LOGS_OUT = re.compile(
 _SAYS_LOG_OUT = re.compile(rf"\W*(?:{_LEAVING})\W*(?:[(\[].*)?", re.IGNORECASE | re.VERBOSE)
 # A site puts such a token only in a link that changes something, such as one that deletes a post.
 _HAS_TOKEN = re.compile(
-    r"[?&;](?:(?:_wpnonce|sectok|sesskey|_?[cx]srf\w*|authenticity_token)=[^&]|token=\w+\+\\)", re.IGNORECASE
+    r"[?&;](?:(?:_wpnonce|sectok|sesskey|_?[cx]srf\w*+|authenticity_token)=[^&]|token=\w+\+\\)", re.IGNORECASE
 )
 # The return address of a login page or a language switch may name any page.
 _RETURN_ADDRESS = re.compile(r"(?<=[?&])(?:returnto\w*|referr?er|from|q|s|search)=[^&]*", re.IGNORECASE)

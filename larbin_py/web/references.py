@@ -59,6 +59,7 @@ _ATTRIBUTES: dict[str, tuple[hrefs.Finder, set[str] | None]] = {
 _HOLDERS = ", ".join(["meta, style, script, iframe", *(f"[{name}]" for name in _ATTRIBUTES)]).replace(
     ":", r"\:"
 )
+_HOLDERS_BUT_ANCHORS = _HOLDERS.replace("[href]", "[href]:not(a)")
 _TEXT_FINDERS: dict[str, hrefs.Finder] = {
     "text/css": hrefs.in_style,
     "importmap": hrefs.in_import_map,
@@ -114,7 +115,8 @@ class References:
             elif not based and not element.closest("template"):
                 based, self.base = True, next(iter(resolve(url, [href])), url)
         if requisites:
-            self.requisites = [found.href for found in in_markup(document) if found.kind != "page"]
+            found = _references(document, _HOLDERS_BUT_ANCHORS)
+            self.requisites = [reference.href for reference in found if reference.kind != "page"]
         elif images:
             for element in document.iter_elements(("img", "source")):
                 for place in _places_in(element):
@@ -128,14 +130,18 @@ class References:
                 self.pages += refresh_target(content)
 
 
-def in_markup(document: Document, *, nested: bool = False) -> Iterator[Reference]:
+def in_markup(document: Document) -> Iterator[Reference]:
     """Every reference of a page or an SVG image, in order. They resolve against `References.base`."""
-    for element in document.select(_HOLDERS):
+    return _references(document, _HOLDERS)
+
+
+def _references(document: Document, selector: str, *, nested: bool = False) -> Iterator[Reference]:
+    for element in document.select(selector):
         for place in _places_in(element):
             for span in place.find(place.text):
                 yield place.reference(span.href)
         if not nested and (inner := _inline_frame(element)):
-            yield from in_markup(inner, nested=True)
+            yield from _references(inner, selector, nested=True)
 
 
 def rewrite_markup(
@@ -192,7 +198,7 @@ def _places_in(element: Element) -> list[_Place]:
             kind = _kind_of_link(element.attr("rel") or "") if tag == "link" else "page"
         elif attribute == "content" and tag == "meta" and _is_refresh(element):
             find, kind = hrefs.in_refresh, "page"
-        elif tags and tag not in tags:
+        elif tags and tag not in tags and not (attribute == "src" and "-" in tag):  # as in <amp-img>
             continue
         if find and kind:
             text = element.attr(attribute) or ""

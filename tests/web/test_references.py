@@ -58,7 +58,7 @@ def test_link_headers():
 PAGE = b"""<meta http-equiv=refresh content="9; url=p1"><link rel=next href=p2><link rel=preconnect href=no>
 <link rel="shortcut icon" href=r1><style>a>b{c:url(r2)}</style><script type=module>import "./r3"</script>
 <script type=text/template>import "./no"</script><body background=r4><a href="p3#x" style="b:url(r5)">x</a>
-<img src="" data-src=r6 data-srcset="r7 1x, r8 2x"><div data-src=no></div><form action=no></form>
+<img src="" data-src=r6 data-srcset="r7 1x, r8 2x"><div data-src=no></div><amp-img src=r15></amp-img><form action=no></form>
 <svg><use href="#no"/><use href=r9 /><use xlink:href="r10#i"/><image href=r11 /><g fill="url(r12#p)"/></svg>
 <iframe src=f1></iframe><iframe srcdoc="<img src=r13>"></iframe><template><video poster=r14></template>"""
 
@@ -67,7 +67,7 @@ def test_every_reference_of_a_page_has_its_kind_and_can_be_replaced():
     document = parse_whole(PAGE, None)
     found = list(in_markup(document))
     assert all(each.href.lstrip("./")[0] == each.kind[0] for each in found)
-    assert len(found) == 3 + 1 + 14
+    assert len(found) == 3 + 1 + 15
     links = References(document, "http://a.test/", requisites=True)
     assert {*links.pages, *links.requisites} == {each.href for each in found}
     assert {*links.pages} & {*links.requisites} == {"f1"}
