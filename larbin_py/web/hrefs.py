@@ -25,10 +25,10 @@ _REFRESH = re.compile(
 _CANDIDATE = re.compile(r"([^\s,]++(?:,++[^\s,]++)*+)(?:,|(?:[^,(]++|\([^)]*+)*+)", re.ASCII)
 
 _CSS_STRING = r""" "((?:[^"\\\n]++|\\.)*+)"?+ | '((?:[^'\\\n]++|\\.)*+)'?+ """
-# Comments and other strings are matched too, so that nothing within them counts.
+# Comments, escapes and other strings are matched too, so that nothing within them counts.
 _CSS_TOKEN = re.compile(
-    rf"""(?=[/@ui"'])(?:
-        /\*.*?(?:\*/|\Z) | @namespace[^;]*+
+    rf"""(?=[/@ui"'\\])(?:
+        /\*.*?(?:\*/|\Z) | @namespace[^;]*+ | \\.
         | (?:(?:url\(|@import|image-set\()\s*+)?+ (?:{_CSS_STRING})
         | (?<![\w-])url\(\s*+((?:[^\s)\\]++|\\[0-9a-f]{{1,6}}+\s?|\\.)*+)
     )""",

@@ -13,6 +13,7 @@ TEXTS = [
     (hrefs.in_style, """a{b:image-set("1" 1x,'2' type("image/avif"),url(3) 2x, "4" 3dppx)}""", "1 2 3 4"),
     (hrefs.in_style, """/* url(no) */@namespace url(no);a{content:"url(no)";b:url(#no);c:url();d:url(1)}""", "1"),
     (hrefs.in_style, """a{content:"it's";b:url("1)");c:my-url(no)} /* url(no)""", "1)"),
+    (hrefs.in_style, r""".after\:content-\[\'\]{b:url(1)}a{content:'';b:url(2)}""", "1 2"),
     (hrefs.in_srcset, " a,1.png 1x,b.png, c.png (x, y) 2x,,d.png", "a,1.png b.png c.png d.png"),
     (hrefs.in_script, """import {a as b, from} from "./1";import'/2';export*from"../3";import x,*as y from'./4'""", "./1 /2 ../3 ./4"),
     (hrefs.in_script, """import {\n a,\n $b\n} from\n"//h/1"\nf(()=>import(`./2`),import(/* x */ './3'))""", "//h/1 ./2 ./3"),
