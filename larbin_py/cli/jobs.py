@@ -30,7 +30,7 @@ _KEYS = {
     "requisites": "getRequisites",
 }
 # The link check keeps no page, so with any of these settings a crawl follows it.
-_ASK_FOR_PAGES = {"crawl_dir", "get_requisites", "output_mode", "callbacks"}
+_ASK_FOR_PAGES = {"crawl_dir", "output_mode", "callbacks"}
 _usual_options = combined(
     job_options,
     scratch_option,
