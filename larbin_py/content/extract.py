@@ -1,59 +1,92 @@
 """A part of a page, as text, Markdown or HTML."""
 
 import copy
+import itertools
+import re
 from collections.abc import Iterable
 
 from turbohtml import Document, Element
 
 from larbin_py.content.boilerplate import Boilerplate
-from larbin_py.web.urls import resolve
+from larbin_py.content.code import restore_code
+from larbin_py.content.main_content import Judged, shipped_model
+from larbin_py.content.markdown import markdown_of
+from larbin_py.content.tables import simplify_tables
+from larbin_py.content.visible import hiding_selectors, remove_unseen
 
-_NOT_WEB_LINKS = (
-    'a[href]:not([href^="http:" i], [href^="https:" i], [href^="mailto:" i], [href^="ftp:" i]), '
-    'img[src]:not([src^="http:" i], [src^="https:" i])'
-)
+_BLANK_LINES = re.compile("\n\n\n\n+")
 
 
 class Extract:
     """A copy of a page's tree. First narrow it, with elements of `tree`; then write it out in any forms."""
 
     def __init__(self, document: Document, url: str) -> None:
-        self.tree: Document | Element = copy.deepcopy(document)
-        self._url, self._base = url, document.base_url(url)
+        self._tree: Document | Element = document
+        self._document, self._url = document, url
+        self._visible: Element | None = None
+
+    @property
+    def tree(self) -> Document | Element:
+        if self._tree is self._document:
+            self._tree = copy.deepcopy(self._document)
+        return self._tree
 
     def drop(self, elements: Iterable[Element]) -> None:
         for element in list(elements):
             element.extract()
+        self._visible = None
 
     def keep(self, elements: Iterable[Element]) -> None:
-        """Only these, in the order given. One that lies within another comes once."""
+        """Only these, in the order given, hidden or not. One that lies within another comes once."""
         chosen = dict.fromkeys(elements)
         outermost = [element for element in chosen if chosen.keys().isdisjoint(element.ancestors)]
-        self.tree = Element("div", children=outermost)
+        self._tree, self._visible = Element("div", children=outermost), None
 
     def keep_main(self, boilerplate: Boilerplate | None = None) -> None:
-        if main := self.tree.main_content():
-            self.keep([main])
+        self._tree = self.visible()
+        judged = Judged(self._tree, shipped_model())
+        if boilerplate:
+            judged.drop_template(boilerplate.site(self._url))
+        judged.prune()
 
     def teach(self, boilerplate: Boilerplate) -> None:
-        """Count this page's blocks among those of its site."""
+        """Count this page's blocks among those of its site. Copies of a page count once."""
+        judged = Judged(copy.deepcopy(self.visible()), shipped_model())
+        is_copy = judged.is_variant(boilerplate.site(self._url).knows)
+        boilerplate.learn(self._url, () if is_copy else (block.text for block in judged.blocks))
+
+    def visible(self) -> Element:
+        """What a reader sees of `tree`, with plain code and tables."""
+        if self._visible is None:
+            root = self._tree.find("body") if isinstance(self._tree, Document) else self._tree
+            root = copy.deepcopy(root) if root else Element("div")
+            chosen = set() if isinstance(self._tree, Document) else _set_apart(root)
+            remove_unseen(root, hiding_selectors(self._document), spared=chosen)
+            restore_code(root)
+            simplify_tables(root)
+            self._visible = root
+        return self._visible
 
     def text(self) -> str:
-        return self.tree.to_text()
+        root = self.visible()
+        # Each line that held only an image or an icon is blank. Blank lines in code are meant.
+        if any(_BLANK_LINES.search(pre.text) for pre in root.iter_elements("pre")):
+            return root.to_text()
+        return _BLANK_LINES.sub("\n\n", root.to_text())
 
     def markdown(self) -> str:
-        """With absolute links, of which none runs a script."""
-        try:
-            self.tree.resolve_links(self._base)
-        except ValueError:  # one malformed link stops it; this way is several times slower
-            self.tree.rewrite_links(lambda href: _absolute(self._base, href))
-        for element in self.tree.select(_NOT_WEB_LINKS):
-            del element.attrs["href" if element.tag == "a" else "src"]
-        return self.tree.to_markdown()
+        return markdown_of(copy.deepcopy(self.visible()), self._document.base_url(self._url))
 
     def html(self) -> str:
-        return self.tree.html
+        return self._tree.html if isinstance(self._tree, Document) else self._tree.inner_html
 
 
-def _absolute(base: str, href: str) -> str | None:
-    return next((url + "".join(href.partition("#")[1:]) for url in resolve(base, [href])), None)
+def _set_apart(root: Element) -> set[Element]:
+    """Gives each of its children a block of its own, and returns them. Rows get a table again."""
+    chosen = [child for child in root if isinstance(child, Element)]
+    for are_rows, run in itertools.groupby(chosen, lambda child: child.tag in ("tr", "thead", "tbody")):
+        if are_rows:
+            root.append(Element("table", children=list(run)))
+        else:
+            root.extend([Element("div", children=[child]) for child in run])
+    return set(chosen)

@@ -3,6 +3,8 @@
 from larbin_py.errors import LarbinError
 
 PDF_TYPE = "application/pdf"
+# These mark a word that was split at the end of a line, or stand for a glyph with no known character.
+_NOT_TEXT = dict.fromkeys({*range(32), 0xFFFE} - {*b"\t\n"})
 
 
 class UnreadablePdf(LarbinError):
@@ -24,4 +26,4 @@ def pdf_text(body: bytes) -> str:
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
         raise UnreadablePdf("the PDF needs a password" if locked else "the PDF is damaged") from None
-    return "\n\n".join(filter(None, pages)).replace("\r\n", "\n")
+    return "\n\n".join(filter(None, pages)).translate(_NOT_TEXT)
