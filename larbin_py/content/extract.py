@@ -49,6 +49,13 @@ class Extract:
             judged.drop_template(boilerplate.site(self._url))
         judged.prune()
 
+    def keep_possible_main(self) -> None:
+        """More than `keep_main`, for when it is worse to miss content than to take in a stray line."""
+        self._tree = self.visible()
+        judged = Judged(self._tree, shipped_model())
+        judged.keep_doubtful()
+        judged.prune()
+
     def teach(self, boilerplate: Boilerplate) -> None:
         """Count this page's blocks among those of its site. Copies of a page count once."""
         judged = Judged(copy.deepcopy(self.visible()), shipped_model())

@@ -125,6 +125,15 @@ class Judged:
             if alone or long:
                 self.kept[at] = False
 
+    def keep_doubtful(self) -> None:
+        """Also keeps each block beside the content that might be part of it, such as a price."""
+        if not self._chances:
+            return
+        first, last = self.kept.index(True), len(self.kept) - self.kept[::-1].index(True)
+        holder = [group for group in self._features.outer if group.start <= first and last <= group.end][-1]
+        for at in range(holder.start, holder.end) if holder.parent else range(first, last):
+            self.kept[at] |= self._chances[at] > HOPELESS
+
     def prune(self) -> None:
         kept_to = list(itertools.accumulate(self.kept, initial=0))
         counts = {box: kept_to[box.end] - kept_to[box.start] for box in self._outline.boxes}
