@@ -9,6 +9,7 @@ import turbohtml
 from turbohtml import Element, Node
 from turbohtml.convert import SelectorError, css_to_xpath
 
+from larbin_py.content.visible import text_of
 from larbin_py.errors import UsageError
 from larbin_py.text import printable
 
@@ -61,7 +62,9 @@ selector_for = lru_cache(maxsize=256)(Selector)
 
 
 def _text(match: Node | str) -> str:
-    return match if isinstance(match, str) else " ".join(match.text.split())
+    if isinstance(match, Element):
+        return text_of(match)
+    return match if isinstance(match, str) else match.text
 
 
 def _predicates(path: str) -> Iterator[str]:

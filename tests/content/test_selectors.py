@@ -35,6 +35,11 @@ def test_matches(source, strings):
     assert Selector(source).strings(PAGE) == strings
 
 
+def test_an_element_gives_the_text_that_a_reader_sees():
+    page = turbohtml.parse("<p><span hidden>0009</span>42<br>€<script>a = 1</script></p>")
+    assert [Selector(source).first(page) for source in ("p", "span", "script")] == ["42 €", "0009", "a = 1"]
+
+
 def test_the_first_match_is_trimmed_and_not_blank():
     firsts = [Selector(source).first(PAGE) for source in ("h1::text", "p ::text", "p[class]", "table")]
     assert firsts == ["Tea", "one", "", None]
