@@ -107,7 +107,7 @@ def test_each_link_leads_to_its_file_or_else_to_the_web(larbin, web):
             "/moved": redirect("/hop"),
             "/hop": redirect("/docs/a"),
             "/again": redirect("/moved"),
-            "/50%25%23": page(),
+            "/50%25%23": reply(content_type="text/html, text/html"),
             "/untyped": reply("<a href=/>", content_type=None),
             "/refresh": reply("<meta http-equiv=refresh content='0; url=/docs/a'>"),
             "/docs/a": reply(

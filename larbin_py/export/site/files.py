@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from larbin_py.web.html import charset_of, decode_text, media_type_of, text_encoding
+from larbin_py.content.media import media_type_of
+from larbin_py.web.html import charset_of, decode_text, text_encoding
 from larbin_py.web.traps import without_session, without_tracking
 from larbin_py.web.urls import fold_escapes
 
