@@ -15,13 +15,15 @@ class LogOutReader:
         reply, url = document.reply, document.entry.target
         charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
         tree, encoding, _ = yield from html.parse(document.pieces(), charset, xhtml=xhtml)
-        hrefs = []
+        hrefs, room = [], html.MAX_PARSED_SIZE  # An <a> that is left open is repeated in each later block.
         for count, link in enumerate(tree.iter_elements("a"), 1):
+            href = link.attr("href") or ""
+            labels = link.text, link.attr("title") or "", link.attr("aria-label") or ""
+            if (room := room - len(href) - sum(map(len, labels))) < 0:
+                break
             # One that leads only to a fragment is left to a script.
-            if href := (link.attr("href") or "").partition("#")[0]:
-                labels = link.text, link.attr("title") or "", link.attr("aria-label") or ""
-                if any(says_log_out(" ".join(label.split())) for label in labels):
-                    hrefs.append(href)
+            if href.partition("#")[0] and any(says_log_out(" ".join(label.split())) for label in labels):
+                hrefs.append(href)
             if not count % 1000:
                 yield
         if hrefs and document.scope.log_out:

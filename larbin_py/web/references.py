@@ -4,13 +4,12 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
-import turbohtml
 from turbohtml import Document, Element
 
 from larbin_py.web import hrefs
-from larbin_py.web.html import SAFE_SIZE, parse_whole
+from larbin_py.web.html import MAX_PARSED_SIZE, SAFE_SIZE, parse_whole
 from larbin_py.web.urls import resolve
 
 # A frame is both: a page of the site if it is in scope, and needed by its parent wherever it is.
@@ -18,7 +17,6 @@ Kind = Literal["page", "frame", "requisite"]
 SVG_TYPE = "image/svg+xml"
 # All that a page's links depend on, unless images or requisites are wanted. link_pattern.py must agree.
 _LINKING_TAGS = ("base", "meta", "link", "area", "iframe", "frame")
-_ANCHORS = turbohtml.XPath("//a/@href")
 _REQUISITE_RELATIONS = {
     "stylesheet",
     "icon",
@@ -37,6 +35,9 @@ NOT_PAGES = _REQUISITE_RELATIONS | {
     "webmention",
     "edituri",
 }
+# The parser repeats an <a> or a <b> that is left open in each later block, and each read of an attribute
+# makes a copy. So a small page could ask for gigabytes, where no honest one holds more than this.
+_MAX_READ, _ATTRIBUTE_COST = MAX_PARSED_SIZE, 8
 _LINK_VALUE = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+")*+)""")
 _LINK_PARAMETER = re.compile(r""";\s*+(\w++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))""")
 
@@ -97,7 +98,7 @@ class References:
         self, document: Document, url: str, *, images: bool = False, requisites: bool = False
     ) -> None:
         self.base = url
-        self.pages = cast("list[str]", _ANCHORS(document))
+        self.pages = _anchor_hrefs(document)
         self.requisites: list[str] = []
         self.directives: list[tuple[str, str]] = []  # of each <meta> that may address robots: name, content
         based = False
@@ -136,8 +137,8 @@ def in_markup(document: Document) -> Iterator[Reference]:
 
 
 def _references(document: Document, selector: str, *, nested: bool = False) -> Iterator[Reference]:
-    for element in document.select(selector):
-        for place in _places_in(element):
+    for element, places in _holders(document, selector):
+        for place in places:
             for span in place.find(place.text):
                 yield place.reference(span.href)
         if not nested and (inner := _inline_frame(element)):
@@ -152,8 +153,8 @@ def rewrite_markup(
     def ask(place: _Place, href: str) -> str | None:
         return new_href(place.reference(href))
 
-    for element in document.select(_HOLDERS):
-        for place in _places_in(element):
+    for element, places in _holders(document, _HOLDERS):
+        for place in places:
             if (text := hrefs.replace(place.text, place.find, partial(ask, place))) == place.text:
                 continue
             if place.attribute:
@@ -187,6 +188,25 @@ def in_link_header(value: str) -> list[str]:
 def refresh_target(value: str) -> list[str]:
     """The href in a Refresh header or its <meta> twin, if there is one."""
     return [span.href for span in hrefs.in_refresh(value)]
+
+
+def _anchor_hrefs(document: Document) -> list[str]:
+    found, room = [], _MAX_READ
+    for anchor in document.iter_elements("a"):
+        if (href := anchor.attr("href")) is not None:
+            if (room := room - len(href)) < 0:
+                break
+            found.append(href)
+    return found
+
+
+def _holders(document: Document, selector: str) -> Iterator[tuple[Element, list[_Place]]]:
+    room = _MAX_READ
+    for element in document.select(selector):
+        places = _places_in(element)
+        if (room := room - _ATTRIBUTE_COST * len(element.attrs) - sum(len(each.text) for each in places)) < 0:
+            return
+        yield element, places
 
 
 def _places_in(element: Element) -> list[_Place]:

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from larbin_py.web import hrefs
-from larbin_py.web.html import parse_whole
+from larbin_py.web.html import MAX_PARSED_SIZE, parse_whole
 from larbin_py.web.references import References, in_link_header, in_markup, rewrite_markup
 
 TEXTS = [
@@ -76,3 +76,10 @@ def test_every_reference_of_a_page_has_its_kind_and_can_be_replaced():
     rewrite_markup(document, lambda each: f"/new/{each.href}")
     again = in_markup(parse_whole(document.encode(), "utf-8"))
     assert [each.href for each in again] == [f"/new/{each.href}" for each in found]
+
+
+@pytest.mark.parametrize("tag", [b"<a href=/%b>", b"<b style=a:url(/%b)>"])
+def test_a_tag_that_the_parser_repeats_is_read_only_so_often(tag):
+    document = parse_whole(b"<p>" + tag % (b"x" * 500_000) + b"<p>x" * 200, None)
+    links = References(document, "http://a.test/", requisites=True)
+    assert 0 < sum(map(len, links.pages + links.requisites)) <= MAX_PARSED_SIZE
