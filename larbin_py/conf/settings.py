@@ -295,6 +295,13 @@ class Output:
     warc_size = single(
         "warcSize", "SIZE", v.size, 1_000_000_000, "Start a new WARC file past this size. 0 is never."
     )
+    archive_to = single(
+        "archiveTo",
+        "URL",
+        v.archive,
+        "",
+        "Move each finished WARC file and its index to `s3://bucket/prefix` or a folder.",
+    )
     callbacks = single(
         "callbacks", "MODULE", str, "", "A Python module or file with `loaded`, `failure` or `follow`."
     )

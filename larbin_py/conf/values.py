@@ -122,6 +122,21 @@ def path(word: str) -> Path:
     return Path(os.path.expanduser(word))
 
 
+def archive(word: str) -> str:
+    """An s3:// URL, or the absolute path of a folder."""
+    if not re.match(r"\w+:/|s3:", word, re.IGNORECASE):
+        return str(path(word).absolute())
+    if not (found := re.fullmatch(r"(?i:s3)://([\w.-]{3,255})(/[^@?]*)?", word, re.ASCII)):
+        raise ValueError(
+            "write s3://bucket/prefix or a folder; credentials and endpoints go in AWS_ variables"
+        )
+    from importlib.util import find_spec
+
+    if not find_spec("boto3"):
+        raise ValueError("S3 needs boto3: pip install 'larbin-py[s3]'")
+    return f"s3://{found[1]}{found[2] or ''}".rstrip("/")
+
+
 def header_text(word: str) -> str:
     if not word.strip() or not word.isprintable():
         raise ValueError("must be one line of printable text")
