@@ -134,7 +134,7 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
     callback=_time,
     help="Only pages that are new, changed or gone since this time, or this age, as in 7d.",
 )
-@click.option("--distinct", is_flag=True, help="Leave out near-duplicates of earlier pages.")
+@click.option("--distinct", is_flag=True, help="Leave out pages that say just what another says.")
 @click.option(
     "--max-size",
     metavar="SIZE",

@@ -1,64 +1,76 @@
-"""Tells whether a text is nearly one that came before, in time that does not grow with their number.
+"""Finds the pages that say just what another page says, for `--distinct`.
 
-A text is the set of its runs of three words. One-permutation MinHash sums that up in 128 values, and
-the share of values that two texts have in common estimates the share of runs that they do. Bands of
-eight values are the keys under which earlier texts are found, one text for each key.
+Two pages may differ in their template, their markup, and lines that count visits or tell when the page
+was made. One other word, such as a price or a version, makes them two pages.
 """
 
-import operator
+import contextlib
+import hashlib
 import re
 import sqlite3
-from array import array
-from zlib import crc32
+from collections.abc import Iterable
+
+from larbin_py.content.parsed import Parsed
+from larbin_py.export.archive import Unreadable
+from larbin_py.export.page import Page
+from larbin_py.export.rows import Row
 
 SCHEMA = """
-    CREATE TABLE sketches (id INTEGER PRIMARY KEY, sketch BLOB);
-    CREATE TABLE bands (key INTEGER PRIMARY KEY, id INTEGER);
-    CREATE TABLE digests (digest TEXT PRIMARY KEY) WITHOUT ROWID"""
-THRESHOLD = 0.9
-_VALUES, _BAND = 128, 8
-_MAX_TEXT = 2_000_000
-# Scripts that put no space between words: each character counts as one.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff])")
-_CANDIDATES = f"""SELECT sketch FROM sketches
-    WHERE id IN (SELECT id FROM bands WHERE key IN ({", ".join("?" * (_VALUES // _BAND))}))"""
+    CREATE TABLE pages (url TEXT PRIMARY KEY, content BLOB) WITHOUT ROWID;
+    CREATE TABLE best (content BLOB PRIMARY KEY, url TEXT, rank INTEGER) WITHOUT ROWID"""
+_KEEP_BEST = """INSERT INTO best (content, url, rank) VALUES (?, ?, ?) ON CONFLICT (content)
+    DO UPDATE SET url = excluded.url, rank = excluded.rank WHERE excluded.rank < rank"""
+_IS_COPY = "SELECT 1 FROM pages JOIN best USING (content) WHERE pages.url = ? AND best.url != pages.url"
+_INCIDENTAL_LINE = re.compile(
+    r"""^[(* ]{0,9}(?: (?:seen|viewed|accessed)[ ][\d,.]{1,15}[ ]times?
+        | [\d,.]{1,15}[ ](?:views?|visits?|hits) | (?:views|visits|visitors|hits):[ ][\d,.]{1,15}
+        | redirected[ ]from[ ].{1,200}
+        | (?:page[ ])?(?:generated|rendered|served|cached)[ ](?:at|on|in):?[ ][^\d\n]{0,15}\d.{0,40}
+    )[.) ]{0,9}$""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_SHORT_TEXT = 500
 
 
 class NearDuplicates:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    """It reads all the rows first, since the canonical page may come after its copies."""
+
+    def __init__(self, db: sqlite3.Connection, rows: Iterable[Row], limit: int) -> None:
         self._db = db
+        for row in rows:
+            if row.capture:
+                with contextlib.suppress(Unreadable):  # The export itself reports it.
+                    self._add(row, Page(row, row.capture, limit))
 
-    def seen(self, text: str | None, digest: str) -> bool:
-        """If not, it is remembered. With no text to compare, only the same bytes count."""
-        db = self._db
-        if not db.execute("INSERT OR IGNORE INTO digests (digest) VALUES (?)", (digest,)).rowcount:
-            return True
-        if not text or len(text) > _MAX_TEXT or not (sketch := _sketch(text)):
-            return False
-        keys = [hash((at, *sketch[at : at + _BAND])) for at in range(0, _VALUES, _BAND)]
-        for (other,) in db.execute(_CANDIDATES, keys).fetchall():
-            if _similarity(sketch, array("q", other)) >= THRESHOLD:
-                return True
-        id = db.execute("INSERT INTO sketches (sketch) VALUES (?)", (sketch.tobytes(),)).lastrowid
-        db.executemany("INSERT OR IGNORE INTO bands (key, id) VALUES (?, ?)", [(key, id) for key in keys])
-        return False
+    def _add(self, row: Row, page: Page) -> None:
+        words = (_said(page.parsed) if page.parsed else page.text or "").split()
+        # Pages with no text, and those that were cut short, may differ in what was not read.
+        said = " ".join(words) if words and not page.cut and (not page.parsed or page.parsed.whole) else ""
+        content = hashlib.sha256((said or page.capture.digest).encode(errors="replace")).digest()[:16]
+        self._db.execute("INSERT OR IGNORE INTO pages (url, content) VALUES (?, ?)", (row.url, content))
+        self._db.execute(_KEEP_BEST, (content, row.url, _rank(row, page)))
 
-
-def _sketch(text: str) -> "array[int] | None":
-    """The least hash in each of the bins, or 0 for an empty one."""
-    spaced = text if text.isascii() else " ".join(_UNSPACED.split(text))
-    # Unlike that of a string, the hash of a tuple of numbers is the same in every run.
-    if not (words := list(map(crc32, spaced.lower().encode(errors="replace").split()))):
-        return None
-    runs = map(hash, zip(words, [*words[1:], 0], [*words[2:], 0, 0], strict=False))
-    sketch = [0] * _VALUES
-    for run in runs:
-        if run < sketch[place := run >> 24 & _VALUES - 1] or not sketch[place]:
-            sketch[place] = run
-    return array("q", sketch)
+    def has(self, row: Row) -> bool:
+        return bool(self._db.execute(_IS_COPY, (row.url,)).fetchone())
 
 
-def _similarity(one: "array[int]", other: "array[int]") -> float:
-    empty_in_both = list(map(operator.or_, one, other)).count(0)
-    same: int = sum(map(operator.eq, one, other))
-    return (same - empty_in_both) / (_VALUES - empty_in_both)
+def _rank(row: Row, page: Page) -> int:
+    """The lowest is kept: the canonical URL, one that names none, a redirect, one that names another."""
+    canonical = page.metadata.canonical
+    if canonical not in (None, page.url):
+        return 3
+    return 2 if row.url != page.url else 0 if canonical else 1
+
+
+def _said(parsed: Parsed) -> str:
+    extract = parsed.extract()
+    extract.visible().remove(".mw-redirectedfrom")
+    extract.keep_possible_main()
+    if not (text := _INCIDENTAL_LINE.sub("", extract.text()).strip()):
+        return ""
+    images = [
+        (image.attr("src") or "").rpartition("/")[2] for image in extract.visible().iter_elements("img")
+    ]
+    # Where there is little to go by, the main content may have been missed.
+    title = parsed.title() or "" if len(text) < _SHORT_TEXT else ""
+    return " ".join((title, text, *images))

@@ -73,22 +73,27 @@ def export(order: Order) -> Report:
         for source in sources:
             stack.callback(source.archive.close)
         report = Report()
-        chosen = _by_url(order, sources, report) if order.urls else _all(order, sources)
+
+        def wanted() -> Iterator[rows.Row]:
+            chosen = _by_url(order, sources, report) if order.urls else _all(order, sources)
+            return filter(order.filter.passes, chosen)
+
+        to_write = wanted()
         format = _open_format(order, sources, stack)
         if order.narrowing and order.narrowing.boilerplate:
             from larbin_py.export.site_samples import teach
 
-            wanted = _by_url(order, sources, report) if order.urls else _all(order, sources)
-            teach(order.narrowing.boilerplate, sources, filter(order.filter.passes, wanted), order.max_size)
-        seen = None
+            teach(order.narrowing.boilerplate, sources, wanted(), order.max_size)
+        copies = None
         if order.distinct:
             from larbin_py.export.near_duplicates import SCHEMA, NearDuplicates
 
-            seen = NearDuplicates(stack.enter_context(scratch_database(SCHEMA))).seen
-        for row in filter(order.filter.passes, chosen):
+            runtime.started()
+            copies = NearDuplicates(stack.enter_context(scratch_database(SCHEMA)), wanted(), order.max_size)
+        for row in to_write:
             page = Page(row, row.capture, order.max_size, order.narrowing) if row.capture else None
             try:
-                if page and seen and seen(page.text, page.capture.digest):
+                if copies and copies.has(row):
                     report.near_duplicates += 1
                     continue
                 format.write(row, page)
