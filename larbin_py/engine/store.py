@@ -16,6 +16,7 @@ from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.frontier.clock_steps import SMALLEST_STEP, clock_shift, note_clock
 from larbin_py.frontier.scheduler import Scheduler
 from larbin_py.net.poller import Poller
+from larbin_py.outputs.archiving.archiver import Archiver
 from larbin_py.outputs.callbacks import Callbacks
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.crawl_log import CrawlLog
@@ -48,6 +49,7 @@ class Store:
         self.indexing = Chores(one_at_a_time=True)
         indexer = Indexer(db, folder, journal, self.indexing)
         recover_warcs(folder, notes, journal, indexer)
+        self.archiver = Archiver(folder, poller)
 
         shift = clock_shift(notes, now := poller.tick())
         self.scheduler = scheduler = Scheduler(db, notes, folder.turn_log, rules.policy, now, shift)
@@ -63,6 +65,7 @@ class Store:
             poller, rules.scope, scheduler, fetcher, self.credentials, chain, self.statistics
         )
         self.next_age_check = 0.0
+        self.archiver.aim_at(rules.settings.archive_to)
 
     @property
     def pages(self) -> int:
@@ -73,6 +76,7 @@ class Store:
         self.scheduler.reconfigure(rules.policy, self._poller.now)
         self.pipeline.set_scope(rules.scope)
         self.credentials.give_to(rules.requests)
+        self.archiver.aim_at(rules.settings.archive_to)
 
     def commit(self) -> None:
         """Make everything up to now survive a crash, in one step."""
@@ -97,5 +101,6 @@ class Store:
         self.statistics = Statistics(Notes(self.db))
 
     def close(self) -> None:
+        self.archiver.close()
         self.scheduler.close()
         self.pipeline.abandon()

@@ -15,10 +15,11 @@ from larbin_py.net.body import Body
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import read_stored
 from larbin_py.net.reply import Reply
+from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.outputs.result import Location, Result
 from larbin_py.outputs.warc_members import DamagedMember, Member, members
 from larbin_py.outputs.warc_records import has_empty_block
-from larbin_py.state.folder import CrawlFolder
+from larbin_py.state.folder import CrawlFolder, index_name
 from larbin_py.state.journal import Journal
 from larbin_py.text import compact_timestamp
 from larbin_py.web.surt import surt
@@ -68,7 +69,7 @@ class Indexer:
         self._db.execute("DELETE FROM index_lines WHERE file = ?", (file,))
 
     def has_index(self, file: str) -> bool:
-        return (self._folder.warcs / _index_name(file)).exists()
+        return (self._folder.warcs / index_name(file)).exists() or Receipts(self._folder.warcs).has(file)
 
     def noted_up_to(self, file: str) -> int:
         """Where the last record that has a saved line ends."""
@@ -113,12 +114,8 @@ class Indexer:
         for at in range(0, len(lines), 10_000):
             index.append((ending.join(lines[at : at + 10_000]) + ending).encode())
             yield
-        self._journal.move(index.release(), self._folder.warcs, _index_name(file), replace=True)
+        self._journal.move(index.release(), self._folder.warcs, index_name(file), replace=True)
         self.forget(file)
-
-
-def _index_name(file: str) -> str:
-    return file.replace(".warc.gz", ".cdxj")
 
 
 def _line(

@@ -1,6 +1,7 @@
 """Walks the gzip members of one of our WARC files, where the database cannot guide the way."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,18 +27,22 @@ class DamagedMember(Exception):
 
 
 def members(file: Path, offset: int = 0) -> Iterator[Member]:
-    """Each whole member from the offset on. A last one that breaks off is left out."""
     with file.open("rb") as stream:
-        while True:
-            stream.seek(offset)
-            inflater, start = isal_zlib.decompressobj(31), b""
-            while not inflater.eof:
-                if not (packed := stream.read(_READ_SIZE)):
-                    return
-                try:
-                    start += inflater.decompress(packed)[: _START_SIZE - len(start)]
-                except isal_zlib.error:  # type: ignore[misc]  # its stub calls the class an instance
-                    raise DamagedMember(f"{file} is damaged at byte {offset:,}") from None
-            end = stream.tell() - len(inflater.unused_data)
-            yield Member(offset, end, start)
-            offset = end
+        yield from members_in(lambda at, size: os.pread(stream.fileno(), size, at), offset, str(file))
+
+
+def members_in(read: Callable[[int, int], bytes], offset: int, name: str) -> Iterator[Member]:
+    """Each whole member from the offset on. A last one that breaks off is left out."""
+    while True:
+        inflater, start, end = isal_zlib.decompressobj(31), b"", offset
+        while not inflater.eof:
+            if not (packed := read(end, _READ_SIZE)):
+                return
+            end += len(packed)
+            try:
+                start += inflater.decompress(packed)[: _START_SIZE - len(start)]
+            except isal_zlib.error:  # type: ignore[misc]  # its stub calls the class an instance
+                raise DamagedMember(f"{name} is damaged at byte {offset:,}") from None
+        end -= len(inflater.unused_data)
+        yield Member(offset, end, start)
+        offset = end

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.warc_members import DamagedMember, members
 from larbin_py.state.database import Notes
@@ -124,7 +125,7 @@ def _is_lost(folder: CrawlFolder, committed: Position, indexer: Indexer) -> bool
         # The last reply that was noted is followed by its request, which ends the committed part.
         with contextlib.suppress(FileNotFoundError, DamagedMember, StopIteration):
             return next(members(file, indexer.noted_up_to(committed.name))).end != committed.size
-    return True
+    return not Receipts(folder.warcs).has(committed.name)  # An old database takes it for open.
 
 
 def _left_open(folder: CrawlFolder) -> Iterator[Path]:

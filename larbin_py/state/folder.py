@@ -115,6 +115,10 @@ class CrawlFolder:
         return shutil.disk_usage(self.path).free
 
 
+def index_name(warc: str) -> str:
+    return warc.replace(".warc.gz", ".cdxj")
+
+
 def overwrite(path: Path, data: bytes) -> None:
     """In place, so that a crash leaves the old bytes or the new. They must be few, and of one size."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
