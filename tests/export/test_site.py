@@ -149,6 +149,16 @@ def test_each_link_leads_to_its_file_or_else_to_the_web(larbin, web):
     assert entry_page.xpath("//a/@href") == [f"{site.name}/untyped.html", f"{site.name}/refresh.html"]
 
 
+def test_a_page_that_would_grow_too_large_is_copied_as_served(store, larbin):
+    pages = {
+        "escaped": f"<p title='{chr(34) * 4_100_000}'>",
+        "based": f"<base href=/{'x' * 500_000}/>{'<img src=a>' * 40_000}",
+    }
+    store({f"/{name}": reply(markup) for name, markup in pages.items()})
+    assert "2 files too large to rewrite" in larbin("export", "-f", "site", "-o", "copy").stderr
+    assert {file.stem: file.read_text() for file in larbin.folder.glob("copy/*/*")} == pages
+
+
 def test_chromium_shows_the_copy_with_no_failed_request(larbin, web, browser):  # noqa: F811
     sheet = "@import url(/more); i { mask: url(/icons.svg) } h1::after { content: 'и' }".encode("cp1251")
     integrity = f"sha256-{base64.b64encode(hashlib.sha256(sheet).digest()).decode()}"

@@ -1,10 +1,9 @@
 """First each page becomes a file, as it was served. Once all names are known, the links are rewritten."""
 
 import codecs
-import contextlib
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from larbin_py.content.parsed import Parsed
@@ -13,6 +12,7 @@ from larbin_py.export.page import Page
 from larbin_py.export.redirects import load_redirects
 from larbin_py.export.rows import Row, Source
 from larbin_py.export.site import files, modules, names
+from larbin_py.export.site.bounds import TooLarge, bounded_tree
 from larbin_py.export.site.entry_page import EntryPage
 from larbin_py.export.site.files import File
 from larbin_py.export.site.links import Links
@@ -62,20 +62,19 @@ class SiteCopy(Format):
         os.utime(staged, (file.time, file.time))
         staged.replace(self._root / file.path)
 
-    def _replace(self, file: File, content: bytes) -> None:
-        (staged := self._spool / "page").write_bytes(content)
-        self._place(staged, file)
-
     def finish(self) -> list[str]:
         load_redirects(self._db, self._sources)
         # The pages come first, since they tell which scripts are modules and which charset a style sheet has.
         for file in self._files:
             if file.media_type in html.HTML_TYPES:
-                self._rewrite_page(file)
+                self._rewrite(file, self._page)
             self._entry_page.offer(file)
         self._modules.write_twins()
         for file in self._files:
-            self._rewrite_other(file)
+            if file.media_type == SVG_TYPE:
+                self._rewrite(file, self._svg)
+            elif _needs_utf8(file):
+                self._rewrite(file, self._text)
         counts = {
             "with images, styles or scripts missing; crawl with --requisites to get them": self._needing_web,
             "too large to rewrite, and copied as served": self._too_large,
@@ -83,45 +82,43 @@ class SiteCopy(Format):
         notes = [f"{count_of(count, 'file')} {what}" for what, count in counts.items() if count]
         return [*notes, f"open {self._entry_page.path}"] if self._entry_page.write() else notes
 
-    def _rewrite_page(self, file: File) -> None:
-        if self._is_too_large(file):
-            return
-        markup = without_pixels((self._root / file.path).read_bytes())
-        parsed = Parsed(markup, file.content_type, file.url)
-        document = parsed.document()
-        self._entry_page.offer(file, parsed.title())
-        if not parsed.whole:
+    def _rewrite(self, file: File, rewritten: Callable[[File], bytes]) -> None:
+        try:
+            if (self._root / file.path).stat().st_size > html.MAX_PARSED_SIZE:
+                raise TooLarge
+            (staged := self._spool / "page").write_bytes(rewritten(file))
+        except TooLarge:
             self._too_large += 1
-            return
-        copy = PageCopy(
-            self._files, self._modules, file, document, html.text_encoding(markup, file.content_type)
-        )
+        else:
+            self._place(staged, file)
+
+    def _page(self, file: File) -> bytes:
+        markup = without_pixels((self._root / file.path).read_bytes())
+        document = bounded_tree(parsed := Parsed(markup, file.content_type, file.url))
+        self._entry_page.offer(file, parsed.title())
+        encoding = html.text_encoding(markup, file.content_type)
+        copy = PageCopy(self._files, self._modules, file, document, encoding)
         # No header names the charset now, and a browser may not look far enough for a <meta>.
-        self._replace(file, codecs.BOM_UTF8 + copy.markup().encode(errors="replace"))
+        content = codecs.BOM_UTF8 + copy.markup().encode(errors="replace")
         self._needing_web += copy.needs_web
+        return content
 
-    def _rewrite_other(self, file: File) -> None:
-        """Text goes into UTF-8, as the pages are now."""
-        media_type = file.media_type
-        is_code = media_type == "text/css" or finder_for(media_type) is hrefs.in_script
-        is_text = (
-            media_type == "text/plain" and (html.charset_of(file.content_type) or "utf-8").lower() != "utf-8"
-        )
-        if not (is_code or is_text or media_type == SVG_TYPE) or self._is_too_large(file):
-            return
-        links = Links(self._files, file, file.url)
-        if media_type == SVG_TYPE:
-            with contextlib.suppress(UnicodeDecodeError):  # It names its own encoding, and stays as it is.
-                self._replace(
-                    file, rewrite_svg((self._root / file.path).read_bytes().decode(), links).encode()
-                )
-            return
+    def _svg(self, file: File) -> bytes:
+        content = (self._root / file.path).read_bytes()
+        try:
+            return rewrite_svg(content.decode(), Links(self._files, file, file.url)).encode()
+        except UnicodeDecodeError:  # It names its own encoding, and stays as it is.
+            return content
+
+    def _text(self, file: File) -> bytes:
+        """In UTF-8, as the pages are now."""
         text = self._files.text(file)
-        self._replace(
-            file, (rewrite_style(text, links) if media_type == "text/css" else text).encode(errors="replace")
-        )
+        if file.media_type == "text/css":
+            text = rewrite_style(text, Links(self._files, file, file.url))
+        return text.encode(errors="replace")
 
-    def _is_too_large(self, file: File) -> bool:
-        too_large = (self._root / file.path).stat().st_size > html.MAX_PARSED_SIZE
-        self._too_large += too_large
-        return too_large
+
+def _needs_utf8(file: File) -> bool:
+    if file.media_type == "text/plain":  # It may be a download, which must not change without cause.
+        return (html.charset_of(file.content_type) or "utf-8").lower() != "utf-8"
+    return finder_for(file.media_type) in (hrefs.in_style, hrefs.in_script)

@@ -5,10 +5,10 @@ import posixpath
 import re
 from urllib.parse import quote
 
+from larbin_py.export.site.bounds import MAX_EMBEDDED, MAX_RESOLVED, TooLarge
 from larbin_py.export.site.files import File, Files
 from larbin_py.web.urls import resolve
 
-MAX_EMBEDDED = 10_000_000  # bytes of other files within one
 # A page from the web cannot reach the reader's disk, and its copy must not either.
 _ON_DISK = re.compile(r"[\x00- ]*+f[\t\r\n]*+i[\t\r\n]*+l[\t\r\n]*+e[\t\r\n]*+:", re.IGNORECASE)
 
@@ -17,12 +17,15 @@ class Links:
     def __init__(self, files: Files, file: File, base: str, encoding: str = "utf-8") -> None:
         self._files, self._base, self._encoding = files, base, encoding
         self._folder = f"{posixpath.dirname(file.path)}/"
-        self._room = MAX_EMBEDDED
+        self._room, self._resolved = MAX_EMBEDDED, 0
         self._urls: dict[str, str | None] = {}
 
     def url(self, href: str) -> str | None:
         if href not in self._urls:
             self._urls[href] = next(iter(resolve(self._base, [href], self._encoding)), None)
+        self._resolved += len(self._base) + len(href)
+        if self._resolved > MAX_RESOLVED:
+            raise TooLarge
         return self._urls[href]
 
     def target(self, href: str) -> File | None:

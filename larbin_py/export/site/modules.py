@@ -4,6 +4,7 @@ Each module gets a twin: a classic script that holds its text. modules.js loads 
 and gives the browser their text through an import map.
 """
 
+import contextlib
 import json
 import re
 import shutil
@@ -13,6 +14,7 @@ from urllib.parse import quote
 
 from turbohtml import Document, escape
 
+from larbin_py.export.site.bounds import TooLarge
 from larbin_py.export.site.files import File, Files
 from larbin_py.export.site.links import Links
 from larbin_py.web import hrefs
@@ -56,7 +58,8 @@ class Modules:
                 shutil.copyfile(Path(__file__).with_name("modules.js"), loader)
             module = self._files.at(*found)
             assert module
-            loader.with_name(f"{id}.js").write_text(self._twin(module))
+            with contextlib.suppress(TooLarge):
+                loader.with_name(f"{id}.js").write_text(self._twin(module))
             id += 1
 
     def _twins(self, files: list[File]) -> list[int]:

@@ -74,11 +74,8 @@ class PageCopy:
             )
             self.needs_web |= is_needed and bool(new and new.startswith(SCHEMES))
             return new
-        for name in (
-            "integrity",
-            "crossorigin",
-            "charset",
-        ):  # Each would keep the file from loading as it is now.
+        # Each of these would keep the file from loading as it is now.
+        for name in ("integrity", "crossorigin", "charset"):
             if name in element.attrs:
                 del element.attrs[name]
         if self._encoding != "utf-8":

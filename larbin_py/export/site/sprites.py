@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from turbohtml import Document, Element
 
 from larbin_py.content.parsed import Parsed
+from larbin_py.export.site.bounds import MAX_EMBEDDED, bounded_tree
 from larbin_py.export.site.files import File, Files
-from larbin_py.export.site.links import MAX_EMBEDDED
 from larbin_py.web.html import XHTML_TYPE
 
 _ID_START = re.compile(r' id="|url\(#|href="#')
@@ -47,5 +47,5 @@ class Sprites:
 
 @lru_cache(maxsize=4)
 def _by_id(path: Path) -> dict[str, Element]:
-    document = Parsed(path.read_bytes(), XHTML_TYPE, "").document()
+    document = bounded_tree(Parsed(path.read_bytes(), XHTML_TYPE, ""))
     return {element.attr("id") or "": element for element in document.select("[id]")}
