@@ -5,11 +5,16 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from isal import isal_zlib
 
+from larbin_py.chores import Work
 from larbin_py.errors import LarbinError
 from larbin_py.frontier.captures import Capture
+from larbin_py.outputs.archiving.archived_file import ArchivedFile
+from larbin_py.outputs.archiving.archiver import Archiver
+from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.state.folder import CrawlFolder
 
 _PIECE_SIZE = 1024 * 1024
@@ -24,28 +29,55 @@ class Unreadable(LarbinError):
     """The content is on record, but not to be had. All pages with one cause get the same message."""
 
 
+class _LocalFile(NamedTuple):
+    descriptor: int  # It stays good when its file is renamed or removed.
+    start: int = 0  # where it lies in the whole file, if it is a copy of one part
+
+    def read(self, offset: int, length: int) -> bytes:
+        return os.pread(self.descriptor, length, offset - self.start)
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
 class Archive:
+    """Reading a file that `archiveTo` has moved blocks, and may raise ArchiveError. See `recall`."""
+
     def __init__(self, folder: CrawlFolder, db: sqlite3.Connection | None = None) -> None:
         """With `db`, it also finds files that a checkpoint has yet to move into place."""
         self._folder, self.path, self._db = folder, folder.path, db
-        self._open: dict[str, int] = {}  # a descriptor stays good when its file is renamed
+        self._open: dict[str, _LocalFile | ArchivedFile] = {}
+        self._recalled = ""
 
     def close(self) -> None:
         while self._open:
-            _, descriptor = self._open.popitem()
-            os.close(descriptor)
+            _, opened = self._open.popitem()
+            opened.close()
+
+    def recall(self, capture: Capture, archiver: Archiver, most: int = 0) -> Work:
+        """On the loop, this comes before reading a capture. It brings an archived record, or its start."""
+        if earlier := self._open.pop(self._recalled, None):
+            earlier.close()
+        self._recalled = ""
+        if isinstance(file := self._opened(capture.file), ArchivedFile):
+            length = min(capture.length, most or capture.length)
+            try:
+                descriptor = yield from archiver.recall(file.name, file.receipt, capture.offset, length)
+            except FileNotFoundError:
+                raise _missing(file.url) from None
+            self._open[capture.file], self._recalled = _LocalFile(descriptor, capture.offset), capture.file
 
     def stored(self, capture: Capture, piece_size: int = _PIECE_SIZE) -> Iterator[bytes]:
         """The HTTP reply in a WARC record, or all of a plain file. No piece is empty."""
-        descriptor = self.descriptor(capture.file)
-        if not capture.length:
-            return _read(descriptor, 0, os.fstat(descriptor).st_size, piece_size)
-        return self._block(capture, _read(descriptor, capture.offset, capture.length, piece_size), piece_size)
+        if isinstance(file := self._opened(capture.file), _LocalFile) and not capture.length:
+            return self.pieces(capture.file, 0, os.fstat(file.descriptor).st_size, piece_size)
+        packed = self.pieces(capture.file, capture.offset, capture.length, piece_size)
+        return self._block(capture, packed, piece_size)
 
     def is_truncated(self, capture: Capture) -> bool:
         """Whether its WARC record says that the reply was cut off."""
         start = b""
-        packed = _read(self.descriptor(capture.file), capture.offset, capture.length, _HEAD_PIECE_SIZE)
+        packed = self.pieces(capture.file, capture.offset, capture.length, _HEAD_PIECE_SIZE)
         for piece in self._inflate(capture, packed, _HEAD_PIECE_SIZE) if capture.length else ():
             if b"\r\n\r\n" in (start := start + piece):
                 break
@@ -83,28 +115,47 @@ class Archive:
             raise self._damaged(capture)
 
     def _damaged(self, capture: Capture) -> Unreadable:
-        return Unreadable(f"{self.path / capture.file} is damaged or cut short; {_REMEDY}")
+        file = self._opened(capture.file)
+        where = file.url if isinstance(file, ArchivedFile) else self.path / capture.file
+        return Unreadable(f"{where} is damaged or cut short; {_REMEDY}")
 
-    def descriptor(self, file: str) -> int:
+    def pieces(self, file: str, offset: int, length: int, piece_size: int = _PIECE_SIZE) -> Iterator[bytes]:
+        end = offset + length
+        while offset < end and (piece := self.read(file, offset, min(piece_size, end - offset))):
+            offset += len(piece)
+            yield piece
+
+    def read(self, file: str, offset: int, length: int) -> bytes:
+        if isinstance(opened := self._opened(file), _LocalFile):
+            return opened.read(offset, length)
+        try:
+            return opened.read(offset, length)
+        except FileNotFoundError:
+            raise _missing(opened.url) from None
+
+    def _opened(self, file: str) -> _LocalFile | ArchivedFile:
         """It stays open until some other files have been asked for."""
-        if (descriptor := self._open.get(file)) is None:
+        if (opened := self._open.get(file)) is None:
             if len(self._open) >= _OPEN_FILES:
-                os.close(self._open.pop(next(iter(self._open))))
-            descriptor = self._open[file] = self._find(file)
-        return descriptor
+                self._open.pop(next(iter(self._open))).close()
+            opened = self._open[file] = self._find(file)
+        return opened
 
-    def _find(self, file: str) -> int:
+    def _find(self, file: str) -> _LocalFile | ArchivedFile:
         if not file:
             raise Unreadable(f"the outputMode of the crawl in {self.path} kept no content")
         for path in self._places(file):
             try:
                 if not os.path.isdir(path):
-                    return os.open(path, os.O_RDONLY)
+                    return _LocalFile(os.open(path, os.O_RDONLY))
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 raise Unreadable(f"{path}: {error.strerror}") from None
-        raise Unreadable(f"{self.path / file} is missing; put it back or link to it, or else {_REMEDY}")
+        receipts, name = Receipts(self._folder.warcs), file.removeprefix("warc/")
+        if name != file and receipts.has(name):
+            return ArchivedFile(name, receipts.get(name))
+        raise _missing(self.path / file)
 
     def _places(self, file: str) -> Iterator[Path]:
         """The usual place, then each name in the order that a file has them, so no rename is missed."""
@@ -120,8 +171,5 @@ class Archive:
         yield self._folder.unplaced / self._folder.unplaced_name(file)
 
 
-def _read(descriptor: int, offset: int, length: int, piece_size: int) -> Iterator[bytes]:
-    end = offset + length
-    while offset < end and (piece := os.pread(descriptor, min(piece_size, end - offset), offset)):
-        offset += len(piece)
-        yield piece
+def _missing(place: Path | str) -> Unreadable:
+    return Unreadable(f"{place} is missing; put it back or link to it, or else {_REMEDY}")

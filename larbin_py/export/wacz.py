@@ -22,7 +22,7 @@ from larbin_py.export.rows import Row, Source
 from larbin_py.export.selection import scratch_database
 from larbin_py.frontier.entry import REQUISITE
 from larbin_py.outputs.cdxj import line_of_member
-from larbin_py.outputs.warc_members import Member, members
+from larbin_py.outputs.warc_members import Member
 from larbin_py.text import timestamp
 from larbin_py.version import __version__
 from larbin_py.web.html import HTML_TYPES
@@ -38,7 +38,6 @@ _ADD_LINE = """INSERT INTO index_lines (key, url, is_response, date, fields) VAL
     SET is_response = excluded.is_response, date = excluded.date, fields = excluded.fields
     WHERE (excluded.is_response, excluded.date) >= (is_response, date)"""
 _LINES_A_BLOCK = 3000
-_PIECE_SIZE = 1024 * 1024
 
 
 class Package(Format):
@@ -93,16 +92,14 @@ class Package(Format):
 
     def _warc(self, file: wacz_records.File, name: str) -> Iterator[bytes]:
         """The chosen records, byte for byte. Each is indexed at its new place."""
-        path, size = self._records.path(file), 0
-        with path.open("rb") as stream:
-            for record in self._records.chosen_in(file):
-                if not (member := next(members(path, record.offset), None)):
-                    raise Unreadable(f"{file.name} was cut while it was being exported; try again")
-                self._note(member._replace(offset=size, end=size + member.end - member.offset), name)
-                stream.seek(record.offset)
-                for done in range(0, record.length, _PIECE_SIZE):
-                    yield (piece := stream.read(min(_PIECE_SIZE, record.length - done)))
-                    size += len(piece)
+        size = 0
+        for record in self._records.chosen_in(file):
+            if not (member := next(self._records.members(file, record.offset), None)):
+                raise Unreadable(f"{file.name} was cut while it was being exported; try again")
+            self._note(member._replace(offset=size, end=size + member.end - member.offset), name)
+            for piece in self._records.pieces(file, record):
+                yield piece
+                size += len(piece)
 
     def _note(self, member: Member, file_name: str) -> None:
         if line := line_of_member(member):

@@ -3,13 +3,14 @@
 import contextlib
 import sqlite3
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 from larbin_py.export.archive import Unreadable
 from larbin_py.export.redirects import load_redirects
 from larbin_py.export.rows import Row, Source
-from larbin_py.outputs.warc_members import DamagedMember, members
+from larbin_py.outputs.archiving.receipts import Receipts
+from larbin_py.outputs.warc_members import DamagedMember, Member, members_in
 from larbin_py.web.urls import fold_escapes
 
 SCHEMA = """
@@ -66,9 +67,8 @@ class Records:
         """Call it once all is chosen."""
         for number, source in enumerate(self._sources):
             paths = source.archive.path.glob("warc/larbin-*.warc.gz*")
-            for name in {
-                path.name.removesuffix(".open") for path in paths if path.suffix in (".gz", ".open")
-            }:
+            names = {path.name.removesuffix(".open") for path in paths if path.suffix in (".gz", ".open")}
+            for name in names.union(Receipts(source.archive.path / "warc").names()):
                 self._scan(File(number, f"warc/{name}"), 0)
         # A capture may lie beyond some damage, or in a file that is still on its way to warc/.
         known = "SELECT 1 FROM records WHERE source = ? AND file = ? AND offset = ?"
@@ -89,9 +89,11 @@ class Records:
             WHERE source = ? AND file = ? AND (chosen OR kind = 'warcinfo') ORDER BY offset"""
         return map(Record._make, self._db.execute(query, file))
 
-    def path(self, file: File) -> Path:
-        """A name that stays good when a running crawl renames the file."""
-        return Path(f"/proc/self/fd/{self._sources[file.source].archive.descriptor(file.name)}")
+    def members(self, file: File, offset: int) -> Iterator[Member]:
+        return members_in(partial(self._sources[file.source].archive.read, file.name), offset, file.name)
+
+    def pieces(self, file: File, record: Record) -> Iterator[bytes]:
+        return self._sources[file.source].archive.pieces(file.name, record.offset, record.length)
 
     def _scan(self, file: File, offset: int) -> None:
         insert = """REPLACE INTO records
@@ -100,7 +102,7 @@ class Records:
         lengthen = "UPDATE records SET length = ? WHERE source = ? AND file = ? AND offset = ?"
         with contextlib.suppress(Unreadable):  # Each page that needs the file has reported it.
             try:
-                for member in members(self.path(file), offset):
+                for member in self.members(file, offset):
                     fields = member.fields()
                     if (kind := fields.get("WARC-Type")) == "request":
                         self._db.execute(lengthen, (member.end - offset, *file, offset))

@@ -34,6 +34,7 @@ from larbin_py.text import count_of
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 1.5  # for requests that are under way when the crawl is stopped
 _PORTS_TRIED = 100
+_ARCHIVE_TRIES = 4
 
 
 class Session:
@@ -209,7 +210,21 @@ def _wind_down(g: Global, grace: float) -> None:
     g.checkpoint()  # syncs what the first one owed, and leaves nothing for recovery to do again
     g.fetcher.abandon_all()
     g.folder.empty_spool()
+    if g.finished:
+        _archive_the_rest(g)
     if count := store.journal.unplaced:
         g.error = (
             g.error or f"{count_of(count, 'file')} could not be written in place; see {g.folder.unplaced}"
         )
+
+
+def _archive_the_rest(g: Global) -> None:
+    """A job that ends by itself waits for its last files to move. It can be stopped meanwhile."""
+    archiver, g.running = g.store.archiver, True
+    enough = archiver.failures + _ARCHIVE_TRIES
+    while g.running and archiver.failures < enough and archiver.advance():
+        g.poller.run_timers()
+        g.poller.poll(0.2)
+    g.running = False
+    if archiver.error:
+        g.error = g.error or f"{archiver.error}; the files are kept, and the same command moves them"
