@@ -63,7 +63,7 @@ class Outline:
                     self._add(node, words, box, owner, in_link)
             elif type(node) is Element and len(node):
                 tag, attr = node.tag, node.attr
-                label = f"{tag} {attr('class', '')} {attr('id', '')} {attr('role', '')}"[:_LABEL_SIZE]
+                label = f"<{tag}> {attr('class', '')} {attr('id', '')} {attr('role', '')}"[:_LABEL_SIZE]
                 weight = self._weigh(label)
                 least = min(box.least, weight)
                 inner = Box(node, box, label, box.total + weight, box.near * 0.6 + weight, least)

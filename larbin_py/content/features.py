@@ -5,16 +5,20 @@ it lies in, such as the posts of a thread. Mass is text, counted by its chance o
 """
 
 import itertools
+import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from larbin_py.content.blocks import HEADINGS, Block, Box, Outline
 
-_LETTERS = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256)).lower()
+_PART = re.compile(r"[A-Z]?[a-z]{2,}")
+_STEM_SIZE = 6
+_CACHED = 20_000
 _READ_SIZE = 60
-_SAME_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+_WORD_BYTES = bytes.maketrans(b'123456789.,:;!?()"', b"0" * 9 + b" " * 9)
 _KINDS = {
     "button": 0,
     "select": 0,
@@ -39,26 +43,31 @@ _CORE_MASS = 0.75
 _PROSE_SIZE = 150
 
 
-def names_in(label: str) -> list[str]:
-    tag, _, rest = label.partition(" ")
-    return [f"<{tag}>", *dict.fromkeys(rest.encode(errors="replace").translate(_LETTERS).decode().split())]
+def terms_of(name: str) -> list[str]:
+    """A tag, class, id or role, and the stems of its parts."""
+    return [name, *(f"{part[:_STEM_SIZE].lower()}*" for part in _PART.findall(name))]
 
 
 def words_in(block: Block) -> list[str]:
-    """The first few. All digits are 0, so that prices and dates are words too."""
-    return block.text[:_READ_SIZE].lower().encode(errors="replace").translate(_SAME_DIGITS).decode().split()
+    """The first few, and the last sign. All digits are 0, so that prices and dates are words too."""
+    words = block.text[:_READ_SIZE].lower().encode(errors="replace").translate(_WORD_BYTES).decode().split()
+    return [*words, "a>" if (last := block.text[-1]).isalnum() else f"{last}>"]
 
 
 class Vocabulary:
     """How much each word of a text, and each name in the markup around it, speaks for main content."""
 
     def __init__(self, words: Mapping[str, float], names: Mapping[str, float]) -> None:
-        self.words, self.names = words, names
-        self.of_label = lru_cache(maxsize=20_000)(lambda label: _weight(names_in(label), names))
+        self._words = words
+        of_name = lru_cache(_CACHED)(lambda name: sum(filter(None, map(names.get, terms_of(name)))))
+        self.of_label = lru_cache(_CACHED)(lambda label: _weight(label.split(), of_name))
+
+    def of_block(self, block: Block) -> float:
+        return _weight(words_in(block), self._words.get)
 
 
-def _weight(terms: list[str], weights: Mapping[str, float]) -> float:
-    return float(sum(filter(None, map(weights.get, terms))) / len(terms) ** 0.5)
+def _weight(terms: list[str], weigh: Callable[[str], float | None]) -> float:
+    return sum(filter(None, map(weigh, terms))) / math.sqrt(len(terms))
 
 
 class Columns(NamedTuple):
@@ -82,7 +91,7 @@ class Features:
         self.sizes = [len(block.text) + 1 for block in blocks]
         self._size_to = _sums(self.sizes)
         self._links_to = _sums(block.link_size for block in blocks)
-        self._words = [_weight(words_in(block), vocabulary.words) for block in blocks]
+        self._words = list(map(vocabulary.of_block, blocks))
         self.outer = {self._root: self._root}  # for each group the one around it, in the page's order
         self._series = {self._root: _Series(0, self._root)}
         self.group_of = self._find_groups(outline)
@@ -129,6 +138,7 @@ class Features:
             "total": [block.box.total for block in blocks],
             "least": [block.box.least for block in blocks],
             "near": [block.box.near for block in blocks],
+            "heading_words": self._of_last_heading(self._words),
             "position": [size / size_to[-1] for size in size_to[:-1]],
         }
         of_groups: dict[str, Sequence[float]] = {

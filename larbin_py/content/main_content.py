@@ -70,11 +70,13 @@ class Judged:
         self._chances: list[float] = []
         if 0 < len(self.blocks) <= MAX_BLOCKS:
             self._features = Features(self._outline, model.vocabulary)
-            self._chances = model.chances(self._features)
-            cut = _best_cut(self._chances, self._features.sizes)
-            self.kept = [chance >= cut for chance in self._chances]
-            self._fill_gaps()
-            self._keep_headings()
+            self._decide(model.chances(self._features))
+
+    def _decide(self, chances: list[float]) -> None:
+        cut = _best_cut(chances, self._features.sizes)
+        self._chances, self.kept = chances, [chance >= cut for chance in chances]
+        self._fill_gaps()
+        self._keep_headings()
 
     def _fill_gaps(self) -> None:
         """A hole in a manual costs a reader more than a stray line does, which the score does not know."""
@@ -89,10 +91,11 @@ class Judged:
                 continue
             linked = block.link_size > len(block.text) / 2
             defines = group.element.tag in ("dl", "dd")
-            if defines or block.tag in _REFERENCE or (block.tag == "table" and not linked):
-                kept[at] = best[group] > 0.5
-            elif group.element.tag in _LISTS and own[group] > 0.5:
+            listed = defines or group.element.tag in _LISTS
+            if listed and (own[group] > 0.5 or (self._chances[at] > 0.15 and best[group] > 0.3)):
                 kept[at] = True
+            elif defines or block.tag in _REFERENCE or (block.tag == "table" and not linked):
+                kept[at] = best[group] > 0.5
             elif block.tag in ("p", "li") and not linked:
                 kept[at] = best[group] > 0.8 and first < at < last
 
@@ -112,9 +115,10 @@ class Judged:
 
     def drop_template(self, site: Site) -> None:
         """A short text that repeats amid a page's own, such as "Parameters" or "In stock", is no template."""
-        if not self._chances or self.is_variant(site.repeats):
+        repeated = [site.repeats(block.text) for block in self.blocks] if site.pages and self._chances else []
+        if not any(repeated):
             return
-        repeated = [site.repeats(block.text) for block in self.blocks]
+        chances, is_variant = list(self._chances), self.is_variant(site.repeats)
         repeated_to = list(itertools.accumulate(repeated, initial=0))
         for at in itertools.compress(itertools.count(), repeated):
             block, group = self.blocks[at], self._features.group_of[at]
@@ -122,8 +126,10 @@ class Judged:
                 group = self._features.outer[group]
             alone = repeated_to[group.end] - repeated_to[group.start] == group.end - group.start
             long = len(block.text) > _LONG_TEXT and block.tag not in ("pre", *HEADINGS)
-            if alone or long:
-                self.kept[at] = False
+            if (alone or long) and not (is_variant and (long or chances[at] > 0.5)):
+                chances[at] = 0
+        if any(chances):
+            self._decide(chances)
 
     def keep_doubtful(self) -> None:
         """Also keeps each block beside the content that might be part of it, such as a price."""

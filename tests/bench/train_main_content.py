@@ -17,7 +17,7 @@ import scipy.optimize
 import scipy.sparse
 import scipy.special
 
-from larbin_py.content.features import Features, Vocabulary, names_in, words_in
+from larbin_py.content.features import Features, Vocabulary, terms_of, words_in
 from larbin_py.content.forest import Forest
 from larbin_py.content.main_content import HOPELESS, MODEL_FILE, Judged, Model, outline_of
 from larbin_py.content.parsed import Parsed
@@ -27,7 +27,7 @@ CREDIT = "Trained on the development split of WCXB v1.0 by Murrough Foley, CC BY
 FOLDS = range(4)
 ALL = None  # the fold that leaves nothing out
 PROSE_TYPES = ("article", "documentation", "service")
-UNIT = 0.04
+UNIT = 0.03
 BOOSTING = {
     "objective": "cross_entropy",
     "num_leaves": 12,
@@ -50,7 +50,7 @@ class Example:
         self.targets = targets(texts, wanted)
         # A block counts by what it does to its page's score, but no one block or page may count for much.
         share = numpy.minimum(numpy.array([len(text) for text in texts]) / (len(wanted) + 150), 0.15)
-        self.weights = numpy.sqrt(30 * share / max(share.sum() / 4, 1))
+        self.weights = numpy.sqrt(30 * share / max(share.sum() / 4, 1)) * (0.5 if left_out else 1)
 
     def body(self):
         body = Parsed(self.page.markup(), "text/html; charset=utf-8", self.page.url).extract().visible()
@@ -113,15 +113,18 @@ def word_terms(outline):
 def name_terms(outline):
     terms = {}
     for box in reversed(outline.boxes):
-        terms[box] = terms[box.parent] + counted(names_in(box.label)) if box.parent else Counter()
+        terms[box] = terms[box.parent].copy() if box.parent else Counter()
+        for name, value in counted(box.label.split()).items():
+            for term in terms_of(name):
+                terms[box][term] += value
     return [terms[block.box] for block in outline.blocks]
 
 
-def train_terms(examples, terms_of, least_domains, penalty):
+def train_terms(examples, terms_in, least_domains, penalty):
     """For each fold, a logistic regression. Only terms that many domains use count, so none names a site."""
     rows, domains = [], defaultdict(set)
     for example in examples:
-        rows += (terms := terms_of(example.outline))
+        rows += (terms := terms_in(example.outline))
         for term in set().union(*terms):
             domains[term].add(example.page.domain)
     column = {
@@ -193,20 +196,20 @@ def pack(tree, least, names):
 
 def train(examples):
     """For each fold, a model as it is stored."""
-    words = train_terms(examples, word_terms, least_domains=12, penalty=4)
-    names = train_terms(examples, name_terms, least_domains=8, penalty=60)
+    words = train_terms(examples, word_terms, least_domains=12, penalty=3)
+    names = train_terms(examples, name_terms, least_domains=8, penalty=80)
     vocabularies = {fold: Vocabulary(words[fold], names[fold]) for fold in FOLDS}
     for example in examples:
         vocabulary = vocabularies[example.fold]
         example.features = Features(outline_of(example.body(), vocabulary), vocabulary)
         example.columns, example.chosen = example.features.first(), slice(None)
-    first = train_forest(examples, 36, learning_rate=0.25)
+    first = train_forest(examples, 48, learning_rate=0.2)
     forests = {fold: Forest(**first[fold]) for fold in FOLDS}
     for example in examples:
         chances = forests[example.fold].chances(example.columns)
         example.chosen = [at for at, chance in enumerate(chances) if chance > HOPELESS]
         example.columns = example.features.second(chances, example.chosen)
-    second = train_forest(examples, 60, learning_rate=0.13, extra_trees=True)
+    second = train_forest(examples, 80, learning_rate=0.1, extra_trees=True)
     parts = {"words": words, "names": names, "first": first, "second": second}
     return {fold: {name: part[fold] for name, part in parts.items()} for fold in (*FOLDS, ALL)}
 
