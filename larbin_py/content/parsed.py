@@ -17,6 +17,25 @@ from larbin_py.web.html import (
 from larbin_py.web.references import References
 from larbin_py.web.urls import resolve
 
+# The parser repeats one of these that is left open, with its attributes, in each later block.
+_FORMATTING = (
+    "a",
+    "b",
+    "big",
+    "code",
+    "em",
+    "font",
+    "i",
+    "nobr",
+    "s",
+    "small",
+    "strike",
+    "strong",
+    "tt",
+    "u",
+)
+_MAX_GROWTH, _FREE_SIZE, _TAG_SIZE = 4, 200_000, 4
+
 
 class Parsed:
     """A page for export: parsed when first needed, in one go, but within the same bounds as in the crawl."""
@@ -36,6 +55,7 @@ class Parsed:
                 next(steps)
             except StopIteration as end:
                 self._parsed, self._encoding, self.whole = end.value
+                self.whole &= _bound_repeats(self._parsed, len(self._markup))
         return self._parsed
 
     def _known_encoding(self) -> str:
@@ -72,6 +92,21 @@ class Parsed:
 
     def markdown(self) -> str:
         return self.extract().markdown()
+
+
+def _bound_repeats(document: Document, size: int) -> bool:
+    """Whether all fit. Else a small page could ask for gigabytes, so the rest leave only their text."""
+    room = _MAX_GROWTH * size + _FREE_SIZE
+    elements = document.iter_elements(_FORMATTING)
+    for element in elements:
+        room -= _TAG_SIZE
+        for name in element.attrs:
+            room -= _TAG_SIZE + len(name) + len(element.attr(name) or "")
+        if room < 0:
+            for excess in list(elements):
+                excess.unwrap()
+            return False
+    return True
 
 
 def _title(document: Document) -> str | None:

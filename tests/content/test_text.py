@@ -137,6 +137,16 @@ def test_output_stays_in_proportion_to_hostile_markup(markup):
     assert "word" in extract.text()
 
 
+@pytest.mark.parametrize(
+    "tag", ["<a href=/" + "x" * 20_000 + ">", "<b class='" + "x " * 10_000 + "'>"], ids=["a", "b"]
+)
+def test_a_long_tag_that_the_parser_repeats_in_each_block_is_bounded(tag):
+    extract = (parsed := page(f"<p>{tag}" + "<p>word" * 1000)).extract()
+    assert len(extract.markdown()) + len(extract.html()) + len("".join(parsed.links())) < 1_000_000
+    assert extract.text().count("word") == 1000
+    assert not parsed.whole
+
+
 def test_any_markup_keeps_its_words_and_has_main_content_among_them():
     chance = random.Random(1)
     tags = "div p a b h1 h2 ul li dl dt dd table tr td th caption pre code nav footer main br img svg label select"
