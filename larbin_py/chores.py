@@ -27,11 +27,13 @@ class Gate:
 
     def __init__(self) -> None:
         self._resumptions: list[Callable[[], None]] = []
+        self.is_open = False
 
     def hold(self, work: Work, resume: Callable[[Work], None]) -> None:
         self._resumptions.append(partial(resume, work))
 
     def open(self) -> None:
+        self.is_open = True
         for resume in self._resumptions:
             resume()
 

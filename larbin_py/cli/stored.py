@@ -104,6 +104,10 @@ def _requeue_stored(
         counts: list[int | None] = []
         session.controls.requeue(order, counts.append)
         session.g.store.chores.finish()
+        while not counts:  # It waits for a page from the archive.
+            session.g.poller.run_timers()
+            session.g.poller.poll(0.1)
+            session.g.store.chores.finish()
         say(f"Queued {count_of(counts[0] or 0, 'URL')}.", err=True)
 
     with call.in_its_directory():

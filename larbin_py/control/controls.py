@@ -1,7 +1,7 @@
 """The operator's hold on a running crawl: the Console that the page and the control socket are given."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import asdict
 from typing import Any
 
@@ -50,12 +50,12 @@ class Controls:
     def why(self, text: str, answer: Callable[[dict[str, Any]], None]) -> None:
         answer(story(text, self.records()))
 
-    def stored_text(self, url: str) -> dict[str, Any]:
+    def stored_text(self, url: str) -> Generator[float, None, dict[str, Any]]:
         from larbin_py.export.stored_text import stored_text
 
         if not self._g.rolled_back:
             self._g.store.pipeline.flush()  # The record may still be in a buffer.
-        return stored_text(self.folder, self._g.store.scheduler.ledger, url)
+        return stored_text(self.folder, self._g.store.scheduler.ledger, self._g.store.archiver, url)
 
     def feeding(self, name: str) -> "_Feeding":
         return _Feeding(self._g, name)

@@ -10,6 +10,7 @@ from larbin_py.chores import Work
 from larbin_py.engine.core import Global
 from larbin_py.frontier.ledger import Ended, Ledger
 from larbin_py.outcomes import RETRYABLE
+from larbin_py.outputs.archiving.receipts import ArchiveError
 from larbin_py.outputs.warc_recovery import LOST_FILES
 from larbin_py.pipeline.changes import RECRAWLING
 from larbin_py.web.domains import in_domains
@@ -17,7 +18,7 @@ from larbin_py.web.urls import host_of
 
 RECRAWLED = sorted({"success", "duplicate", "err30X", "forbiddenRobots", "hostBudget"} | RETRYABLE)
 _IDS_A_STEP = 1000
-Counting = Generator[None, None, int]  # work that returns how many URLs it has queued
+Counting = Generator[Any, None, int]  # work that returns how many URLs it has queued
 
 
 def id_ranges(ledger: Ledger) -> Iterator[tuple[int, int]]:
@@ -107,7 +108,10 @@ def _requeue_missing(g: Global, wanted: Callable[[Ended], bool], age: float) -> 
                 if not (capture := ledger.captures.get(entry.id)) or not capture.file:
                     continue
                 try:
+                    yield from archive.recall(capture, g.store.archiver)
                     yield from (None for _ in archive.stored(capture))
+                except ArchiveError as error:
+                    g.warn_once(f"archived pages are left unchecked: {error}")
                 except Unreadable:
                     if scheduler.requeue_id(
                         entry.id, g.poller.now, recheck=True

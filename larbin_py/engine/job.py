@@ -16,6 +16,7 @@ from larbin_py.inputs.seed import Rejected, Seed
 from larbin_py.inputs.sources import Values
 from larbin_py.net.codings import ACCEPT_ENCODING
 from larbin_py.outcomes import FINE
+from larbin_py.outputs.archiving.archiver import Archiver
 from larbin_py.outputs.callbacks import Callbacks
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.layouts import (
@@ -53,6 +54,7 @@ class Parts(NamedTuple):
     notes: Notes
     journal: Journal
     indexer: Indexer
+    archiver: Archiver
     scheduler: Scheduler
     statistics: Statistics
     callbacks: Sequence[Callbacks]  # those that the conf names
@@ -110,7 +112,7 @@ class Job:
 
     def chain(self, parts: Parts) -> Chain:
         captures = parts.scheduler.ledger.captures
-        changes, outputs = Changes(captures, parts.notes, parts.folder), self.outputs(parts)
+        changes, outputs = Changes(captures, parts.notes, parts.folder, parts.archiver), self.outputs(parts)
         callbacks = self.all_callbacks(parts, only_output=not outputs)
         finders: list[Reader] = [SitemapReader(), RequisiteReader(), PageReader()]
         if follow := next((each.follow for each in callbacks if each.follow), None):

@@ -58,7 +58,17 @@ class Store:
         self.statistics = Statistics(notes)
         self.credentials = Credentials(db, rules.requests)
         chain = job.chain(
-            Parts(rules.settings, folder, notes, journal, indexer, scheduler, self.statistics, callbacks)
+            Parts(
+                rules.settings,
+                folder,
+                notes,
+                journal,
+                indexer,
+                self.archiver,
+                scheduler,
+                self.statistics,
+                callbacks,
+            )
         )
         chain = chain._replace(outputs=[*chain.outputs, self.statistics, CrawlLog(journal)])
         self.pipeline = Pipeline(

@@ -9,6 +9,8 @@ from larbin_py.content.media import is_html, is_text
 from larbin_py.frontier.captures import Capture, Captures
 from larbin_py.frontier.entry import Entry
 from larbin_py.net.reply import Reply
+from larbin_py.outputs.archiving.archiver import Archiver
+from larbin_py.outputs.archiving.receipts import ArchiveError
 from larbin_py.outputs.digests import digest_in_slices, digest_of
 from larbin_py.outputs.result import Location, Output, Result
 from larbin_py.readers.reader import Document, Findings
@@ -22,7 +24,8 @@ _MAX_COMPARED = 2_000_000  # Any difference in a larger page is a change.
 
 
 class Changes(Output):
-    def __init__(self, captures: Captures, notes: Notes, folder: CrawlFolder) -> None:
+    def __init__(self, captures: Captures, notes: Notes, folder: CrawlFolder, archiver: Archiver) -> None:
+        self._archiver = archiver
         self._captures, self._notes, self._folder = captures, notes, folder
         self._follows_other_jobs = bool(notes.get("earlier_ids"))
         # With pageNoDuplicate: by digest, the entries whose pages are on their way to being the originals.
@@ -59,7 +62,7 @@ class Changes(Output):
     def _earlier(self, entry: Entry) -> Capture | None:
         return self._captures.get(entry.id) if entry.again or self._follows_other_jobs else None
 
-    def _says_the_same(self, before: Capture, document: Document) -> Generator[None, None, bool]:
+    def _says_the_same(self, before: Capture, document: Document) -> Generator[Gate | None, None, bool]:
         from larbin_py.content.volatile import Copy, differ_only_in_noise
         from larbin_py.export.archive import Archive, Unreadable
         from larbin_py.export.content import Content
@@ -74,9 +77,10 @@ class Changes(Output):
             return False
         try:
             with contextlib.closing(Archive(self._folder)) as archive:
+                yield from archive.recall(before, self._archiver)
                 content = Content(before, archive.stored(before), _MAX_COMPARED)
                 old = Copy(b"".join(content), _clock(content.reply, before.time))
-        except Unreadable:
+        except (Unreadable, ArchiveError):
             return False
         new, html = Copy(body, _clock(reply, document.time)), is_html(reply.media_type, body)
         return not content.cut and (yield from differ_only_in_noise(old, new, html=html))

@@ -1,6 +1,6 @@
 """What the status page and the control socket may ask of a running crawl."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, Protocol
 
 from larbin_py.inputs.seed import Batch
@@ -31,8 +31,8 @@ class Console(Protocol):
     def why(self, text: str, answer: Callable[[dict[str, Any]], None]) -> None:
         """Calls `answer` with the URL's story: at once, unless another node has to be asked."""
 
-    def stored_text(self, url: str) -> dict[str, Any]:
-        """The stored content of a URL as text, cut to a size fit to show."""
+    def stored_text(self, url: str) -> Generator[float, None, dict[str, Any]]:
+        """The stored content of a URL as text, cut to a size fit to show. It yields seconds to wait."""
 
     def feeding(self, name: str) -> "Feeding": ...
 

@@ -25,7 +25,9 @@ def test_the_start_of_a_page_as_its_source(store, larbin, web):
     with reading(folder := CrawlFolder(larbin.folder)) as db:
 
         def text_of(path):
-            return stored_text(folder, Ledger(db, Notes(db)), web.url(path))
+            with pytest.raises(StopIteration) as at_once:
+                next(stored_text(folder, Ledger(db, Notes(db)), None, web.url(path)))
+            return at_once.value.value
 
         assert text_of("/") == {
             "url": web.url(),
