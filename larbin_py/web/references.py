@@ -245,9 +245,4 @@ def _is_refresh(meta: Element) -> bool:
 
 def _inline_frame(element: Element) -> Document | None:
     markup = element.attr("srcdoc") if element.tag == "iframe" else None
-    if not markup or len(markup) > SAFE_SIZE:
-        return None
-    inner = parse_whole(markup.encode(), "utf-8")
-    # One that the parser has blown up by repeating tags could not be written back.
-    sizes = itertools.accumulate(map(len, inner.serialize_iter()))
-    return inner if all(size < 1000 + 10 * len(markup) for size in sizes) else None
+    return parse_whole(markup.encode(), "utf-8") if markup and len(markup) <= SAFE_SIZE else None

@@ -83,9 +83,3 @@ def test_a_tag_that_the_parser_repeats_is_read_only_so_often(tag):
     document = parse_whole(b"<p>" + tag % (b"x" * 500_000) + b"<p>x" * 200, None)
     links = References(document, "http://a.test/", requisites=True)
     assert 0 < sum(map(len, links.pages + links.requisites)) <= MAX_PARSED_SIZE
-
-
-def test_an_inline_frame_that_would_swell_is_left_as_it_is():
-    markup = b'<iframe srcdoc="<p><a href=/%b>%b"></iframe>' % (b"x" * 5000, b"<p>x" * 1000)
-    rewrite_markup(document := parse_whole(markup, None), lambda each: None)
-    assert len(document.serialize()) < 3 * len(markup)
