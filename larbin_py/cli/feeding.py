@@ -53,6 +53,8 @@ def _feed(line: ControlLine, name: str, source: Source, defaults: dict[str, Any]
     if unanswered:
         line.answer()
     report: dict[str, Any] = line.ask("fed", name=name)
+    for note in report["notes"]:  # the crawl's own, such as that a host is blocked
+        say(f"{name}: {note}", err=True)
     return report
 
 
