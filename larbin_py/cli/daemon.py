@@ -33,6 +33,10 @@ def _warnings(settings: "Settings") -> list[str]:
         warnings.append("From is not set, so site owners cannot reach you. Add: From you@example.org")
     if settings.specific_search and not settings.specific_set:
         warnings.append("specificSearch is set but specificSet is empty, so nothing will be stored")
+    if settings.archive_to and (settings.output_mode != "warc" or not settings.warc_size):
+        warnings.append(
+            "archiveTo moves only finished WARC files, so it needs outputMode warc and a warcSize"
+        )
     return warnings
 
 
@@ -88,6 +92,7 @@ def _run_daemon(call: "Call", scratch: bool, ready: Callable[[], None] | None) -
     import logging
 
     from larbin_py.cli.running import running
+    from larbin_py.cli.systemd import report_to_systemd
     from larbin_py.cli.terminal import summary_line
     from larbin_py.engine.job import Job
 
@@ -104,6 +109,7 @@ def _run_daemon(call: "Call", scratch: bool, ready: Callable[[], None] | None) -
                     say(f"status page: {session.page_url}")
             if ready:
                 ready()
+            report_to_systemd(session.g)
             session.run()
             session.wind_down()
             last_words = summary_line(session.controls.figures()).partition(" |")[0]
