@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -129,7 +130,10 @@ class Judged:
             if (alone or long) and not (is_variant and (long or chances[at] > 0.5)):
                 chances[at] = 0
         if any(chances):
+            # With the template gone, more of the page's own text may pass, but never less.
+            own = [kept and chance > 0 for kept, chance in zip(self.kept, chances, strict=True)]
             self._decide(chances)
+            self.kept = list(map(operator.or_, self.kept, own))
 
     def keep_doubtful(self) -> None:
         """Also keeps each block beside the content that might be part of it, such as a price."""

@@ -5,8 +5,8 @@ from turbohtml import Axis, Element
 _PARTS = ("thead", "tbody", "tfoot")
 _MAX_COLUMNS = 100
 _LONG_CELL = 1000
-# Spans, short rows and one wide cell all add padding, which must stay in proportion to the table.
-_MAX_PADDING, _FREE_PADDING = 20, 10_000
+# Spans and short rows add empty cells, which must stay in proportion to the table.
+_MAX_PADDING = 20
 
 
 def rows_of(table: Element) -> list[list[Element]]:
@@ -19,7 +19,7 @@ def rows_of(table: Element) -> list[list[Element]]:
 def simplify_tables(tree: Element) -> None:
     for table in tree.find_all("table"):
         rows = rows_of(table)
-        if _holds_data(table, rows) and (grid := _grid(rows)) and not _is_lopsided(grid):
+        if _holds_data(table, rows) and (grid := _grid(rows)):
             _rebuild(table, grid)
         else:
             _dissolve(table, rows)
@@ -57,12 +57,6 @@ def _grid(rows: list[list[Element]]) -> list[list[Element | None]] | None:
         grid.append(line)
     width = max(max(at for at, cell in enumerate(line) if cell) for line in grid) + 1
     return [(line + [None] * width)[:width] for line in grid]
-
-
-def _is_lopsided(grid: list[list[Element | None]]) -> bool:
-    """As text, each cell is padded to the widest of its column."""
-    columns = [[len(cell.text) if cell else 0 for cell in column] for column in zip(*grid, strict=True)]
-    return sum(map(max, columns)) * len(grid) > _MAX_PADDING * sum(map(sum, columns)) + _FREE_PADDING
 
 
 def _span(cell: Element, name: str) -> int:

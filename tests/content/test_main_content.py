@@ -62,6 +62,20 @@ def test_an_article_comes_whole_and_alone_in_each_form():
     assert "logo" not in extract.html()
 
 
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<dl><dt>ebb()<dd><p>Changed in version 2.<pre>ebb()</pre></dl>" * 3,
+        "<ul><li><a href=/ebb>Ebb</a><li><a href=/flow>Flow</a><li><a href=/neap>Neap</a></ul>",
+        "<figure><img src=a.png><figcaption>Photo: Coast</figcaption></figure>",
+    ],
+    ids=["definitions", "links", "figure"],
+)
+def test_what_stands_amid_the_text_leaves_no_hole(part):
+    content = f"<h1>Tides</h1><p>{prose('Tides') * 3}</p>{part}<p>{prose('Ebbs') * 3}"
+    assert main_of(content).markdown() == Parsed(content.encode(), "text/html", "http://a.test/").markdown()
+
+
 def test_a_short_page_stays_short():
     assert (
         main_of("<h1>Tides</h1><p>They come and go twice a day.").text()
