@@ -2,11 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+from larbin_py.control import views
 from larbin_py.control.controls import Controls, host_to_drop
 from larbin_py.control.figures import own_figures
+from larbin_py.control.views import View
 from larbin_py.errors import LarbinError
 from larbin_py.frontier.shared.backlog import SharedBacklog
 from larbin_py.frontier.shared.history import KEEP_SECONDS
@@ -23,7 +26,7 @@ class ClusterControls(Controls):
     def connect(self) -> None:
         """Give the store, newly opened, the shared backlog in place of its own."""
         g, store, scheduler = self._g, self._g.store, self._g.store.scheduler
-        self._questions: dict[str, Callable[[Story], None]] = {}
+        self._questions: dict[str, Callable[[str, Any], None]] = {}
         scheduler.backlog = self._backlog = SharedBacklog(
             g.settings, g.poller, store.db, store.notes, scheduler.ledger, scheduler.sites, node=self
         )
@@ -39,6 +42,9 @@ class ClusterControls(Controls):
 
     def hear(self, message: dict[str, Any]) -> None:
         self._soon(lambda: self._act_on(message["action"], message["arguments"]))
+
+    def queued_again(self, url: str) -> None:
+        self._g.store.scheduler.reopen_url(url)
 
     def values_changed(self) -> None:
         self._g.paused = self._values.get("paused", False)
@@ -142,23 +148,54 @@ class ClusterControls(Controls):
     def why(self, text: str, answer: Callable[[Story], None]) -> None:
         stories: list[Story] = []
         super().why(text, stories.append)
-        question, expected = os.urandom(6).hex(), len(self._backlog.members.alive)
+
+        def finish(others: dict[str, Story]) -> None:
+            stories.extend(_from_node(story, node) for node, story in others.items())
+            answer(self._with_what_the_server_knows(best_of(stories)))
+
+        self._ask_others("why", [text], finish)
+
+    def view(self, name: str, arguments: Mapping[str, str], answer: Callable[[View | None], None]) -> None:
+        members, asked = self._backlog.members, views.arguments_for_nodes(name, arguments)
+
+        def finish(own: View | None, others: dict[str, View | None]) -> None:
+            whole = views.merged(name, arguments, {members.name: own} | others)
+            answer(whole and whole | {"silent_nodes": sorted(members.others.keys() - others.keys())})
+
+        super().view(name, asked, lambda own: self._ask_others("view", [name, asked], partial(finish, own)))
+
+    def _ask_others(self, action: str, arguments: list[Any], done: Callable[[dict[str, Any]], None]) -> None:
+        """`done` gets what `_answer` gave on each node that answered in time, by the node's name."""
+        question, expected = os.urandom(6).hex(), len(self._backlog.members.running_others)
+        answers: dict[str, Any] = {}
 
         def finish() -> None:
             if self._questions.pop(question, None):
-                answer(self._with_what_the_server_knows(best_of(stories)))
+                done(answers)
 
-        def heard(story: Story) -> None:
-            stories.append(story)
-            if len(stories) >= expected:
+        def heard(node: str, answer: object) -> None:
+            answers[node] = answer
+            if len(answers) >= expected:
                 finish()
 
         self._questions[question] = heard
-        if expected == 1 or self._backlog.trouble:
+        if not expected or self._backlog.trouble:
             finish()
         else:
-            self._tell("why", text, question)
+            self._tell("question", question, action, arguments)
+            self._backlog.beat_soon()
             self._g.poller.after(ANSWER_SECONDS, finish)
+
+    def _answer(self, question: str, action: str, arguments: list[Any]) -> None:
+        def reply(answer: object) -> None:
+            self._tell("answer", question, self._backlog.members.name, answer)
+            self._backlog.beat_soon()
+
+        match action, arguments:
+            case "why", [text]:
+                super().why(text, reply)
+            case "view", [name, asked]:
+                super().view(name, asked, reply)
 
     def _with_what_the_server_knows(self, story: Story) -> Story:
         if (
@@ -173,13 +210,12 @@ class ClusterControls(Controls):
         return story
 
     def _act_on(self, action: str, arguments: list[Any]) -> None:
-        me = self._backlog.members.name
         with contextlib.suppress(LarbinError):  # this node cannot just now, and has said why
             match action, arguments:
-                case "why", [text, question]:
-                    super().why(text, lambda story: self._tell("story", question, _from_node(story, me)))
-                case "story", [question, story] if question in self._questions:
-                    self._questions[question](story)
+                case "question", [question, asked, its_arguments]:
+                    self._answer(question, asked, its_arguments)
+                case "answer", [question, node, answer] if question in self._questions:
+                    self._questions[question](node, answer)
                 case "stop", _:
                     super().stop()
                 case "reload", _:

@@ -1,7 +1,7 @@
 """The operator's hold on a running crawl: the Console that the page and the control socket are given."""
 
 import logging
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -10,6 +10,7 @@ from larbin_py.conf.values import domain
 from larbin_py.control.figures import figures
 from larbin_py.control.rejudging import judge_again
 from larbin_py.control.requeue import carry_out_order
+from larbin_py.control.views import View, show_view
 from larbin_py.engine.core import Global
 from larbin_py.engine.seeds import accept
 from larbin_py.errors import LarbinError
@@ -46,6 +47,9 @@ class Controls:
     def records(self) -> Records:
         g, scheduler = self._g, self._g.store.scheduler
         return Records(scheduler.ledger, scheduler.sites, scheduler.queues, g.poller.now, g.rules.against)
+
+    def view(self, name: str, arguments: Mapping[str, str], answer: Callable[[View | None], None]) -> None:
+        show_view(self._g, self.records, name, arguments, answer)
 
     def why(self, text: str, answer: Callable[[dict[str, Any]], None]) -> None:
         answer(story(text, self.records()))
@@ -157,6 +161,8 @@ class _Feeding:
         g.job.check_feeding()
         if g.store.scheduler.backlog.trouble:
             raise LarbinError(g.store.scheduler.backlog.trouble)
+        g.feeder.begin_delivery(name)
+        self._is_open = True
 
     def add(self, batch: Batch) -> None:
         g = self._intact()
@@ -165,8 +171,15 @@ class _Feeding:
         self._g.feeder.count(self._name, batch, accepted)
 
     def finish(self) -> dict[str, Any]:
-        self._intact().checkpoint()
+        g = self._intact()
+        self.close(whole=True)
+        g.checkpoint()
         return asdict(self._report)
+
+    def close(self, *, whole: bool = False) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._g.feeder.end_delivery(self._name, whole=whole)
 
     def _intact(self) -> Global:
         if self._g.store is not self._store:

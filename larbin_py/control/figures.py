@@ -1,14 +1,20 @@
 """The figures of a running crawl, as `status --json` and /status.json give them."""
 
+import itertools
 import os
 import resource
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from larbin_py.control.limits import limit
 from larbin_py.engine.core import Global
+from larbin_py.frontier.causes import RESTS
+from larbin_py.frontier.host_table import FAILING_HOSTS_SHOWN
 from larbin_py.outcomes import FINE
+from larbin_py.status.hosts import host_row
+from larbin_py.status.input_table import input_row
+from larbin_py.status.why import Records
 from larbin_py.version import __version__
 
 _INPUTS_SHOWN = 200
@@ -17,18 +23,19 @@ _INPUTS_SHOWN = 200
 def figures(g: Global) -> dict[str, Any]:
     """Of the whole crawl, which in a cluster is more than this node."""
     report = g.store.scheduler.backlog.report(own_figures(g))
-    what, text, key = _limit(g, report["queued"])
-    idle = g.poller.now - max(g.store.scheduler.last_ending, g.started)
+    idle = g.poller.now - max(report.pop("last_ending"), g.started)
+    latest_inputs = list(itertools.islice(reversed(g.feeder.reports), _INPUTS_SHOWN))
     return report | {
-        "limited_by": {"what": what, "text": text, "key": key},
-        "stalled_s": round(idle, 1) if report["queued"] else 0,
-        "inputs": _inputs(g),
+        "time_left_s": _time_left(report),
+        "stalled_s": round(max(idle, 0), 1) if report["queued"] else 0,
+        "inputs": [input_row(g.feeder, name) for name in reversed(latest_inputs)],
     }
 
 
 def own_figures(g: Global) -> dict[str, Any]:
     scheduler, statistics, settings = g.store.scheduler, g.store.statistics, g.settings
-    pages_per_s, bytes_per_s, cpu = g.history.rates()
+    verdict = limit(g)
+    rates = g.history.rates(verdict.wait if verdict.cause in RESTS else 0)
     return {
         "version": __version__,
         "job": g.name,
@@ -40,19 +47,29 @@ def own_figures(g: Global) -> dict[str, Any]:
         "uptime_s": round(g.poller.now - g.started, 1),
         "pages": scheduler.outcomes["success"],
         "failed": sum(count for outcome, count in scheduler.outcomes.items() if outcome not in FINE),
+        "queued": scheduler.backlog.queued,
+        "retrying": scheduler.sites.retrying,
         "outcomes": dict(+scheduler.outcomes),
         "refused_links": dict(scheduler.refused),
         "changes": dict(statistics.changes),
         "totals": {name: statistics.events[name] for name in ("pages", "received", "retries", "repaired")},
-        "pages_per_s": round(pages_per_s, 2),
-        "bytes_per_s": round(bytes_per_s),
-        "cpu": round(cpu, 3),
+        "pages_per_s": _rounded(rates.pages),
+        "bytes_per_s": round(rates.received),
+        "ended_per_s": _rounded(rates.ended),
+        "longest_queue_s": round(g.bottleneck.longest_queue_seconds, 1),
+        "last_ending": scheduler.last_ending,
+        "limited_by": verdict.as_figures(),
+        "failing_hosts": _failing_hosts(g),
+        "inputs_total": len(g.feeder.reports),
+        "cpu": round(g.bottleneck.loop_shares.process_cpu, 3),
         "known_urls": len(scheduler.known.seen),
         "seen_set_bytes": scheduler.known.seen.memory,
         "hosts": {
             "known": scheduler.sites.known,
             "in_memory": len(scheduler.sites.loaded),
             "ready": len(scheduler.workbench.ready),
+            "working": scheduler.sites.working,
+            "failing": scheduler.sites.failing,
         },
         "sockets": {
             "active": len(g.pool.active),
@@ -70,6 +87,7 @@ def own_figures(g: Global) -> dict[str, Any]:
         },
         "memory_bytes": _memory(),
         "disk_free_bytes": g.folder.free_bytes(),
+        "archive": g.store.archiver.figures(),
         "longest_turn_s": round(g.longest_turn, 3),
         "limits": {
             "pages": settings.limit_page,
@@ -90,56 +108,27 @@ def _state(g: Global) -> str:
     return "idle" if g.job and g.store.scheduler.backlog.settled() and not g.feeder.expecting else "running"
 
 
-def _limit(g: Global, queued: int) -> tuple[str, str, str]:
-    """What holds the crawl back right now, in a word and a sentence, and the key that changes it."""
-    store, settings = g.store, g.settings
-    workbench, (_, bytes_per_s, cpu) = store.scheduler.workbench, g.history.rates()
-    if g.disk_trouble:
-        return "disk", f"Paused: {g.disk_trouble}.", "minFreeDisk"
-    if g.ending:
-        return "nothing to do", f"The crawl has ended: {g.ending}.", ""
-    if g.paused:
-        return "paused", "The operator paused the crawl.", ""
-    if store.scheduler.backlog.trouble:
-        return "cluster", f"Waiting: {store.scheduler.backlog.trouble}.", "cluster"
-    for watch, key in ((g.network_watch, ""), (g.resolver_watch, "dnsServers")):
-        if watch.down_since:
-            return "network", f"Waiting: {watch.what} is down.", key
-    if not g.job:
-        return "nothing", "It takes what comes.", ""
-    if not queued:
-        return "nothing to do", "The queue is empty. Add URLs to go on.", ""
-    if settings.bandwidth and (g.meter.held or bytes_per_s > 0.85 * settings.bandwidth):
-        return "bandwidth", "The bandwidth limit is reached.", "bondWidth"
-    if cpu > 0.85:
-        return "CPU", "This process uses a whole core. More nodes would share the work.", "cluster"
-    if len(g.pool.active) >= 0.9 * g.pool.limits.sockets:
-        return "sockets", "Every socket is in use.", "pagesConnexions"
-    if store.scheduler.awaits_lookups and g.resolver.in_flight + 2 >= 0.9 * settings.dns_connexions:
-        return "DNS", "Hosts are waiting for their addresses.", "dnsConnexions"
-    if not store.scheduler.sites.working and store.scheduler.queues.next_retry < float("inf"):
-        return "retries", "All that is left is waiting for another try.", "retryWait"
-    if workbench.waiting_at_addresses() * 2 > store.scheduler.sites.working:
-        key = "ipWaitDuration" if settings.ip_wait_duration else "ipConnexions"
-        return "politeness", "Most hosts are waiting for an address that they share.", key
-    if settings.wait_duration:
-        return (
-            "politeness",
-            f"Each host gets {settings.wait_duration:g} s of rest between pages.",
-            "waitDuration",
-        )
-    return "politeness", "Each host with work has all the sockets it may have.", "siteConnexions"
+def _failing_hosts(g: Global) -> list[dict[str, Any]]:
+    scheduler = g.store.scheduler
+    if not scheduler.sites.failing:
+        return []
+    records = Records(scheduler.ledger, scheduler.sites, scheduler.queues, g.poller.now, g.rules.against)
+    rows = (host_row(records, host) for host in scheduler.sites.worst_failing(FAILING_HOSTS_SHOWN))
+    return [row for row in rows if row["state"] == "failing"]
 
 
-def _inputs(g: Global) -> list[dict[str, Any]]:
-    rows = []
-    for name, report in list(g.feeder.reports.items())[-_INPUTS_SHOWN:]:
-        source = g.feeder.sources.get(name)
-        progress = (source.position, source.size, source.done) if source else (0, 0, True)
-        rows.append(
-            {"name": name, **dict(zip(("position", "size", "done"), progress, strict=True)), **asdict(report)}
-        )
-    return rows
+def _time_left(report: dict[str, Any]) -> float | None:
+    """For the URLs that are queued now. No rate can shorten the waits of the host that has most of them."""
+    if not report["queued"]:
+        return 0
+    if report["queued"] == report["retrying"] or report["state"] != "running":
+        return None
+    by_rate = report["queued"] / report["ended_per_s"] if report["ended_per_s"] else 0
+    return round(max(by_rate, report["longest_queue_s"]), 1) or None
+
+
+def _rounded(rate: float) -> float:
+    return round(rate, 2 if rate >= 1 else 5)
 
 
 def _memory() -> int:

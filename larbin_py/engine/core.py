@@ -19,6 +19,7 @@ from larbin_py.net.poller import Poller
 from larbin_py.net.resolver import Resolver
 from larbin_py.outputs.callbacks import load_callbacks
 from larbin_py.state.folder import CrawlFolder
+from larbin_py.status.bottleneck import Bottleneck
 from larbin_py.status.history import History
 
 log = logging.getLogger(__name__)
@@ -50,9 +51,11 @@ class Global:
         self.feeder = Feeder()
         self.store = self.open_store(db)
         self.history = History(self.store.notes.get("history"))
+        self.bottleneck = Bottleneck()
 
         self.started = poller.tick()
         self.next_checkpoint = 0.0
+        self.checkpoint_seconds = 0.0  # that all have taken together
         self.running = True
         self.busy = False  # whether a phase left work for the next turn
         self.loading = False  # whether this turn has read input
@@ -71,9 +74,11 @@ class Global:
         self._warned: set[str] = set()
 
     def open_store(self, db: sqlite3.Connection) -> Store:
-        return Store(
+        store = Store(
             db, self.folder, self.poller, self.fetcher, self.rules, self.job or Job(), self._callbacks
         )
+        store.scheduler.on_page_reopened = store.statistics.forget_page
+        return store
 
     def apply(self, rules: Rules) -> None:
         """New settings. Requests that are under way end under the old ones."""
@@ -86,7 +91,10 @@ class Global:
         self.proxy_address, self.proxy_expires = "", 0.0
         if not self.rolled_back:  # or else the store is opened again with them
             self.store.reconfigure(rules)
+        self.store.archiver.aim_at(settings.archive_to)  # even so, since this is how a full disk gets room
         self._warned.clear()
+        self.bottleneck.forget_votes()
+        self.history.stood_still(self.poller.now)
 
     def room(self) -> int:
         """How many more requests may start now. All that holds the crawl back is here."""
@@ -103,14 +111,18 @@ class Global:
         return room - len(self.pool.active)
 
     def checkpoint(self) -> None:
+        started, store = self.poller.tick(), self.store
+        ended = store.scheduler.outcomes.total()
+        self.history.record(started, store.statistics.events["pages"], self.meter.received, ended)
         if self.rolled_back:
             return
-        if history := self.history.to_save(self.poller.now, older_than=60 if self.running else 0):
-            self.store.notes.set("history", history)
+        if history := self.history.to_save():
+            store.notes.set("history", history)
         self.feeder.save()
-        self.store.commit()
-        self.store.committed()
+        store.commit()
+        store.committed()
         self.feeder.committed()
+        self.checkpoint_seconds += self.poller.tick() - started
 
     def every(self, seconds: float, action: Callable[[], object]) -> None:
         def repeat() -> None:

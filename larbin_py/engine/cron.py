@@ -1,11 +1,12 @@
 """The phase for all that goes by the clock."""
 
 import logging
-import time
 from collections.abc import Callable
 
 from larbin_py.engine.core import Global
 from larbin_py.engine.recovery import check_disk
+from larbin_py.engine.sampling import sample_waits
+from larbin_py.status.bottleneck import SAMPLE_SECONDS
 
 log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 1
@@ -38,10 +39,10 @@ def start_timers(g: Global) -> None:
     g.every(1, lambda: check_disk(g))
     g.every(1, lambda: _watch_input_folder(g))
     g.every(1, lambda: _bound_holds(g))
-    g.every(1, lambda: _record_rates(g))
+    g.every(SAMPLE_SECONDS, lambda: sample_waits(g))
     g.every(10, _dns_alarm(g))
     _watch_input_folder(g)
-    _record_rates(g)
+    sample_waits(g)
 
 
 def _reason_to_end(g: Global) -> str:
@@ -76,10 +77,6 @@ def _bound_holds(g: Global) -> None:
     for since, what in [*holds, (g.disk_trouble_since, g.disk_trouble)]:
         if g.settings.exit_at_end and g.job and since and g.poller.now - since > MAX_HOLD_SECONDS:
             g.stop(f"{what}; the queue is intact, so the same command will go on from here", error=True)
-
-
-def _record_rates(g: Global) -> None:
-    g.history.record(g.poller.now, g.store.statistics.events["pages"], g.meter.received, time.process_time())
 
 
 def _dns_alarm(g: Global) -> Callable[[], None]:

@@ -47,6 +47,10 @@ class Backlog(Protocol):
         """Queue a known URL that this node has no record of, if there can be such a thing."""
 
     @property
+    def queued(self) -> int:
+        """How many URLs of the whole crawl are accepted and have not ended."""
+
+    @property
     def unsorted(self) -> int:
         """How many rows `take` has yet to look at."""
 

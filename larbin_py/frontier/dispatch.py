@@ -1,6 +1,6 @@
 """From a site whose turn has come to a ticket. Every request passes these checks."""
 
-from larbin_py.frontier import bare_names
+from larbin_py.frontier import bare_names, causes
 from larbin_py.frontier.backlog import Backlog
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.health import Health
@@ -93,7 +93,7 @@ class Dispatch:
         if denial := backlog.denial(site, entry.id, now):
             if denial.for_good:
                 self._queues.remove(site, self._queues.take(site))
-            site.hold_until = max(site.hold_until, denial.hold_until)
+            site.hold(denial.hold_until, causes.LEASE)
             site.last_end = max(site.last_end, denial.last_request)
             return False
         if entry.not_before > now:
@@ -114,7 +114,8 @@ class Dispatch:
             self._queues.postpone(site, self._queues.take(site), outage.retry_at, failure)
             return False
         else:
-            site.passed_over, site.hold_until = 0, max(site.hold_until, outage.retry_at)
+            site.passed_over = 0
+            site.hold(outage.retry_at, causes.RETRIES)
             return False
         return True
 

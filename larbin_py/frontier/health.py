@@ -6,6 +6,7 @@ connection, no robots.txt). The second kind is an outage, and is tried again for
 
 import random
 
+from larbin_py.frontier import causes
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.ledger import Ledger
 from larbin_py.frontier.policy import Policy
@@ -16,6 +17,8 @@ from larbin_py.net.failure import Failure
 
 OVERLOADED = (429, 503)
 MAX_OVERLOADS = 10  # different URLs in a row, after which the whole origin counts as failing
+FAILING_AFTER = 3  # different URLs in a row, after which the operator is told of the host
+MISSING = (404, 410)  # These are no fault of the host.
 MAX_RETRY_AFTER = 86400
 GIVEN_UP_SECONDS = 300  # for this long, further URLs of an origin end with no new try
 SLOW_SECONDS, MAX_SLOWNESS_WAIT = 1.0, 30.0
@@ -54,7 +57,7 @@ class Health:
         if answer.challenged or answer.retry_after or answer.status == 429 or answer.status >= 500:
             self.strained(site, now)
         if answer.retry_after and not too_long:
-            site.hold_until = max(site.hold_until, now + min(answer.retry_after, MAX_RETRY_AFTER))
+            site.hold(now + min(answer.retry_after, MAX_RETRY_AFTER), causes.RETRY_AFTER)
         if answer.challenged or answer.status in OVERLOADED:
             self._penalise(site, now)
             if isinstance(ticket, PageTicket):
@@ -68,6 +71,8 @@ class Health:
         if is_page and (origin.outage or origin.overloads):
             origin.overloads = 0
             self.end_outage(site, origin)
+        if site.failed_in_a_row and is_page and (answer.status < 400 or answer.status in MISSING):
+            self.recovered(site)
         return False
 
     def strained(self, site: Site, now: float) -> None:
@@ -95,6 +100,19 @@ class Health:
                 site, origin, Failure("challenge" if answer.challenged else "hostParked", detail), now
             )
 
+    # ---- What the operator is told ----
+
+    def url_failed(self, site: Site, entry: Entry, failure: Failure) -> None:
+        """A few bad URLs among good ones do not make their host a failing one, however often they fail."""
+        site.failed_in_a_row += not (entry.attempts and site.failed_in_a_row)
+        site.error_outcome, site.error_detail = failure.outcome, failure.detail
+        if site.failed_in_a_row >= FAILING_AFTER or not site.pages:
+            self._sites.set_failing(site, True)
+
+    def recovered(self, site: Site) -> None:
+        site.failed_in_a_row = 0
+        self._sites.set_failing(site, False)
+
     # ---- Outages ----
 
     def failed(
@@ -112,6 +130,9 @@ class Health:
         else:
             outage.given_up_at, outage.last_id = now, self._ledger.last_id
         self._sites.save_origin(site, origin)
+        site.failed_in_a_row += 1
+        site.error_outcome, site.error_detail = failure.outcome, failure.detail
+        self._sites.set_failing(site, True)
 
     def suspect(self, site: Site, origin: Origin, failure: Failure, now: float) -> None:
         """It was given too little time to be blamed. It loses no try, but goes on among failing origins."""
@@ -136,6 +157,8 @@ class Health:
         if ticket.site is site and last not in origins and ticket.url == f"{last.name}/robots.txt":
             origins.append(last)  # As from http to https, it is that origin's file too.
         for origin in origins:
+            if origin.outage:
+                self.recovered(site)
             origin.outage = None
             self._sites.set_robots(origin, text, now + ROBOTS_SECONDS)
             self._sites.save_origin(site, origin)

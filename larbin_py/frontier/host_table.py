@@ -5,13 +5,24 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-COLUMNS = ("queued", "host", "pages", "failures", "received", "last_end")
+from ada_url import idna_to_unicode
+
+# The value by which each sort goes. Hosts with the same value are in order of name.
+SORTS = {
+    "queued": "queued + retrying",
+    "trouble": """CASE WHEN failing THEN 2e12 + queued + retrying + failures
+        WHEN retrying THEN 1e12 + retrying ELSE queued END""",
+    "host": "0",
+} | {column: column for column in ("retrying", "pages", "failures", "received", "last_end")}
 FILTERS = {
     "all": "1",
-    "queued": "queued",
+    "queued": "(queued OR retrying)",
+    "retrying": "retrying",
+    "failing": "failing",
     "failures": "failures",
     "resolving": "(line LIKE 'resolver%' OR host IN (SELECT value FROM json_each(:resolving)))",
 }
+FAILING_HOSTS_SHOWN = 5
 _PAST_EVERY_HOST = "\U0010ffff"
 
 
@@ -25,9 +36,10 @@ class Cursor(NamedTuple):
 class HostQuery(NamedTuple):
     search: str
     only: str  # a key of FILTERS
-    column: str  # one of COLUMNS, by which the rows are sorted
+    column: str  # a key of SORTS
     descending: bool
     after: Cursor | None
+    rows: int
     resolving: Sequence[str] = ()  # the hosts in memory that wait for their addresses
 
 
@@ -39,8 +51,13 @@ class Run(NamedTuple):
     last_host: str | None  # None if no host follows
 
 
-def read_run(db: sqlite3.Connection, query: HostQuery, after_host: str, hosts: int, rows: int) -> Run:
-    """An index on each column would be quicker, but would slow every checkpoint."""
+def unicode_name(host: str) -> str:
+    name: str = idna_to_unicode(host) if "xn--" in host else host
+    return name
+
+
+def read_run(db: sqlite3.Connection, query: HostQuery, after_host: str, hosts: int) -> Run:
+    """With one row more than a page. An index on each column would slow every checkpoint."""
     value, host = query.after or Cursor(0, "")
     names = {"search": query.search, "value": value, "host": host, "low": after_host}
     end = db.execute(
@@ -49,18 +66,24 @@ def read_run(db: sqlite3.Connection, query: HostQuery, after_host: str, hosts: i
     last_host = next((name for (name,) in end), None)
     names |= {"high": last_host or _PAST_EVERY_HOST, "resolving": json.dumps(query.resolving)}
     run = f"sites WHERE host > :low AND host <= :high AND {FILTERS[query.only]}"
-    if query.search:
+    if (name := unicode_name(query.search)) != query.search:  # Part of a label is encoded unlike the whole.
+        db.create_function("unicode_name", 1, unicode_name)
+        names["search"] = name
+        run += " AND instr(host, 'xn--') AND instr(unicode_name(host), :search)"
+    elif query.search:
         run += " AND instr(host, :search)"
     (total,) = db.execute(f"SELECT count(*) FROM {run}", names).fetchone()
-    order = f"{query.column} {'DESC' if query.descending else ''}, host"
-    best = f"SELECT {', '.join(COLUMNS)} FROM {run} AND {_past_cursor(query)} ORDER BY {order} LIMIT {rows}"
-    return Run(total, [dict(zip(COLUMNS, row, strict=True)) for row in db.execute(best, names)], last_host)
+    direction = "DESC" if query.descending else "ASC"
+    order = f"host {direction}" if query.column == "host" else f"sorted_by {direction}, host"
+    best = f"""SELECT host, {SORTS[query.column]} AS sorted_by FROM {run} AND {_past_cursor(query)}
+        ORDER BY {order} LIMIT {query.rows + 1}"""
+    return Run(total, [{"host": host, "sorted_by": by} for host, by in db.execute(best, names)], last_host)
 
 
 def _past_cursor(query: HostQuery) -> str:
-    column, past = query.column, "<" if query.descending else ">"
+    past = "<" if query.descending else ">"
     if not query.after:
         return "1"
-    if column == "host":
+    if query.column == "host":
         return f"host {past} :host"
-    return f"({column} {past} :value OR {column} = :value AND host > :host)"
+    return f"(sorted_by {past} :value OR sorted_by = :value AND host > :host)"

@@ -154,10 +154,14 @@ class Ledger:
         if ending.outcome not in FINE:
             self._failures.append((host, id))
 
-    def reopen(self, ids: Sequence[int]) -> None:
-        """They are about to be queued again."""
+    def reopen(self, ids: list[int]) -> list[str]:
+        """They are about to be queued again. Returns the host at which each of the failures had ended."""
         self.flush()
-        self._db.executemany("DELETE FROM ended WHERE id = ?", zip(ids))
+        among = "WHERE id IN (SELECT value FROM json_each(?))"
+        hosts = [host for (host,) in self._db.execute(f"SELECT host FROM failures {among}", (str(ids),))]
+        for table in ("ended", "failures"):
+            self._db.execute(f"DELETE FROM {table} {among}", (str(ids),))
+        return hosts
 
     def withdraw(self, ids: Sequence[int]) -> None:
         """They are another node's to fetch, so their rows no longer count."""
@@ -183,6 +187,7 @@ class Ledger:
         self.earlier_ids = self.last_id
         self._notes.set("earlier_ids", self.last_id)
         self.captures.forget_originals()
+        self._db.execute("DELETE FROM failures")
 
     def flush(self) -> None:
         self.captures.flush()
@@ -272,8 +277,7 @@ class Ledger:
 
     def failures_of(self, host: str, limit: int) -> list[Ended]:
         """The host's newest URLs that failed."""
-        newest = """SELECT id FROM failures CROSS JOIN ended USING (id)
-            WHERE host = ? AND outcome != 'success' ORDER BY failures.id DESC LIMIT ?"""
+        newest = "SELECT id FROM failures WHERE host = ? ORDER BY id DESC LIMIT ?"
         return self._ended(f"WHERE e.id IN ({newest}) ORDER BY e.id DESC", host, limit)
 
     def _ended(self, condition: str, *values: object) -> list[Ended]:

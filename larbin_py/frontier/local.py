@@ -49,6 +49,10 @@ class LocalBacklog:
         return False
 
     @property
+    def queued(self) -> int:
+        return self._open
+
+    @property
     def unsorted(self) -> int:
         return self._ledger.last_id - self._cursor
 
@@ -107,7 +111,7 @@ class LocalBacklog:
         return not self._open
 
     def report(self, figures: dict[str, Any]) -> dict[str, Any]:
-        return figures | {"queued": self._open}
+        return figures
 
     def close(self) -> None:
         pass

@@ -17,12 +17,13 @@ class Pace:
     def apply(self, site: Site) -> None:
         settings = self._settings
         site.base_wait, site.sockets = settings.wait_duration, settings.site_connexions
-        site.address_wait = self.address_wait
+        site.address_wait, site.own_pace = self.address_wait, False
         ramp, site.ramp = site.ramp, None
         for domain in domains_of(site.host) if self._overrides else ():
             if override := self._overrides.get(domain):
                 site.base_wait, site.sockets = override.wait, override.sockets
                 site.address_wait = min(site.address_wait, override.wait)
+                site.own_pace = True
                 break
         else:
             if self._most_sockets > site.sockets:

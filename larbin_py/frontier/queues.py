@@ -67,6 +67,12 @@ class Queues:
         self.next_retry = next((row.due for row in rows[len(due) :]), float("inf"))
         return self._entries_of(due)
 
+    def retry_now(self, host: str, now: float) -> int:
+        """Returns how many of the host's entries were waiting for a try."""
+        self.next_retry = min(self.next_retry, now)
+        query = "UPDATE queue SET due = min(due, ?) WHERE host = ? AND due > 0"
+        return self._db.execute(query, (now, host)).rowcount
+
     def remove(self, entry: Entry) -> None:
         if entry.has_queue_row:
             self._db.execute("DELETE FROM queue WHERE id = ?", (entry.id,))
@@ -109,6 +115,15 @@ class Queues:
     def row(self, id: int) -> QueueRow | None:
         found = self._db.execute(f"SELECT {_ROW_COLUMNS} FROM queue WHERE id = ?", (id,)).fetchone()
         return found and QueueRow._make(found)
+
+    def next_tries(self, host: str, limit: int) -> list[tuple[Entry, QueueRow]]:
+        query = f"SELECT {_ROW_COLUMNS} FROM queue WHERE host = ? AND due > 0 ORDER BY due LIMIT ?"
+        rows = list(map(QueueRow._make, self._db.execute(query, (host, limit))))
+        return list(zip(self._entries_of(rows), rows, strict=True))
+
+    def next_try(self, host: str) -> float | None:
+        query = "SELECT due FROM queue WHERE host = ? AND due > 0 ORDER BY due LIMIT 1"
+        return next((due for (due,) in self._db.execute(query, (host,))), None)
 
     def first_entries(self, site: Site, count: int, *, prune: bool = False) -> list[Entry]:
         """The next entries that are not in flight. `prune` deletes the used-up blocks that it passes."""

@@ -7,15 +7,15 @@ The scheduler opens no socket and reads no clock: the time is passed in.
 
 import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from larbin_py.frontier import sessions
+from larbin_py.frontier import causes, sessions
 from larbin_py.frontier.backlog import Backlog
 from larbin_py.frontier.dispatch import Dispatch
 from larbin_py.frontier.entry import ROBOTS
-from larbin_py.frontier.health import MAX_RETRY_AFTER, Health
+from larbin_py.frontier.health import MAX_RETRY_AFTER, MISSING, Health
 from larbin_py.frontier.known import Known, forget_known
 from larbin_py.frontier.ledger import Ended, Ending, Ledger
 from larbin_py.frontier.links import Links
@@ -30,7 +30,7 @@ from larbin_py.frontier.tickets import Answer, PageTicket, RobotsTicket, Ticket
 from larbin_py.frontier.waits import Waits
 from larbin_py.frontier.workbench import SITES_A_LOAD, Workbench
 from larbin_py.net.failure import Failure
-from larbin_py.outcomes import FINE, TRAPS
+from larbin_py.outcomes import FINE, RETRYABLE, TRAPS
 from larbin_py.state.database import Notes
 from larbin_py.web.traps import may_hold_session
 from larbin_py.web.urls import host_of, origin_of
@@ -80,6 +80,7 @@ class Scheduler:
         self._next_sort = 0.0
         self._last_seed_id = 0
         self.last_ending = 0.0
+        self.on_page_reopened: Callable[[int], None] = lambda size: None
 
     def _read_records(self, notes: Notes) -> None:
         self._notes = notes
@@ -163,14 +164,27 @@ class Scheduler:
 
     def requeue(self, ended: Sequence[Ended], now: float, *, recheck: bool) -> int:
         """Queue entries again that have ended. Returns how many they are."""
-        for entry, ending in ended:
+        for entry, _ in ended:
             entry.again, entry.recheck = now, recheck
-            self.outcomes[ending.outcome] -= 1
         if entries := [entry for entry, _ in ended]:
-            self.ledger.reopen([entry.id for entry in entries])
+            self._reopen(ended)
             self.backlog.offer_again(entries)
             self._site_queues.add(self.backlog.take_urgent(), now)
         return len(entries)
+
+    def _reopen(self, ended: Sequence[Ended]) -> None:
+        """Take them out of all that `finish` counted them in."""
+        self.outcomes.subtract(ending.outcome for _, ending in ended)
+        self.sites.count_down("failures", self.ledger.reopen([entry.id for entry, _ in ended]))
+        pages = [(entry, ending) for entry, ending in ended if ending.outcome == "success"]
+        self.sites.count_down("pages", (host_of(ending.final_url or entry.url) for entry, ending in pages))
+        for entry, _ in pages:
+            self.on_page_reopened(capture.size if (capture := self.ledger.captures.get(entry.id)) else 0)
+
+    def reopen_url(self, url: str) -> None:
+        """Another node has queued it again."""
+        if (row := self.ledger.find(url)) and (ending := self.ledger.ending(row.id)):
+            self._reopen([Ended(self.ledger.entry(row.id), ending)])
 
     def requeue_id(self, id: int, now: float, *, recheck: bool) -> bool:
         """Returns False if it is queued already."""
@@ -190,7 +204,7 @@ class Scheduler:
         self.workbench.nodes = backlog.nodes
         self._site_queues.add(backlog.take_urgent(), now)
         if self.queues.next_retry <= now:
-            self._site_queues.add(self.queues.due_retries(now, _RETRIES_A_CALL), now)
+            self._site_queues.add_retries(self.queues.due_retries(now, _RETRIES_A_CALL), now)
         is_time = at_leisure or now >= self._next_sort or backlog.unsorted >= URLS_A_SORT
         room = (_SITES_WHILE_LOADING if loading else _SITES_A_CHECKPOINT) - self.sites.written
         if backlog.unsorted and room > 0 and (is_time or backlog.holds_back(self._last_seed_id)):
@@ -289,6 +303,10 @@ class Scheduler:
             site.pages += 1
         elif outcome != "duplicate":
             site.failures += outcome not in FINE
+            if outcome == "blocked":
+                self.health.recovered(site)
+            elif outcome in RETRYABLE and ending.status not in MISSING:
+                self.health.url_failed(site, entry, Failure(outcome, ending.detail or f"{ending.status}"))
             if entry.via and (plain := sessions.second_chance(entry, self.known, self.ledger)):
                 self.add(plain, now)
         if not site.queued:
@@ -299,6 +317,7 @@ class Scheduler:
         """Put the entry off for another try. False if it has none left, and the ticket is still to finish."""
         entry = ticket.entry
         self.health.strained(ticket.site, now)
+        self.health.url_failed(ticket.site, entry, failure)
         entry.attempts, entry.failing_since = entry.attempts + 1, entry.failing_since or now
         if due := self.health.next_try(entry.attempts, entry.failing_since, now):
             self._dispatch.release(ticket, now, sent=True)
@@ -330,7 +349,7 @@ class Scheduler:
     def give_back(self, ticket: Ticket, now: float, *, sent: bool) -> None:
         """Nothing was learnt about the URL or its host."""
         self._put_back(ticket, now, sent=sent)
-        ticket.site.hold_until = max(ticket.site.hold_until, now + GIVEN_BACK_SECONDS)
+        ticket.site.hold(now + GIVEN_BACK_SECONDS, causes.GIVEN_BACK)
         self.workbench.schedule(ticket.site, now)
 
     def unreachable(
@@ -408,6 +427,20 @@ class Scheduler:
         """The host has been blocked, so its queue need not wait to be refused."""
         if self.sites.peek(host):
             self.workbench.call_now(self.sites.get(host), now)
+
+    def retry_now(self, host: str, now: float) -> int:
+        """Cut short the waits that the host's failures began. Returns how many URLs waited for a try."""
+        if not self.sites.glance(host, now):
+            return 0
+        site = self.sites.get(host)
+        for origin in site.origins.values():
+            if origin.outage and origin.outage.retry_at > now:
+                if site.hold_until == origin.outage.retry_at:
+                    site.hold_until = 0
+                origin.outage.retry_at = now
+                self.sites.save_origin(site, origin)
+        self.workbench.wake(site, now)
+        return self.queues.retry_now(host, now)
 
     def forget_queues(self) -> list[int]:
         """For a cluster's node, whose queues are only copies. Returns the ids that they held."""

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 
+from larbin_py.frontier.causes import Cause
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.ramp import Ramp
 from larbin_py.outcomes import Outcome
@@ -54,10 +55,17 @@ class RobotsFetch:
 class Site:
     host: str
     origins: dict[str, Origin] = field(default_factory=dict)
-    pages: int = 0
+    pages: int = 0  # this and the failures count URLs that are at their end
     failures: int = 0
     received: int = 0
     requested: int = 0
+
+    # Its trouble.
+    retrying: int = 0  # entries that are out of its queue until their next try
+    failed_in_a_row: int = 0  # different URLs
+    failing: int = 0  # 1 or 0, since a bool is slower to bind
+    error_outcome: str = ""  # of the latest failure, as is the detail
+    error_detail: str = ""
 
     # Its queue.
     queued: int = 0  # entries, those in flight too
@@ -75,6 +83,7 @@ class Site:
 
     # Its pace.
     base_wait: float = 0.0
+    own_pace: bool = False  # whether that is not waitDuration, but set for this host
     address_wait: float = 0.0
     crawl_delay: float = 0.0
     penalty: float = 0.0  # extra wait, because it said or showed that it is overloaded
@@ -82,6 +91,7 @@ class Site:
     usual_latency: float = 0.0
     last_end: float = 0.0
     hold_until: float = 0.0
+    held_for: Cause | None = None
     sockets: int = 1
     ramp: Ramp | None = None  # if its sockets may grow
 
@@ -114,6 +124,10 @@ class Site:
     def urgent(self) -> bool:
         """Whether it goes to the front of any line: for a priority, or to finish what was begun."""
         return bool(self.robots_fetches or (self.head and self.head[0].priority > 0))
+
+    def hold(self, until: float, cause: Cause) -> None:
+        if until > self.hold_until:
+            self.hold_until, self.held_for = until, cause
 
     def origin(self, name: str) -> Origin:
         return self.origins.get(name) or self.origins.setdefault(name, Origin(name))

@@ -43,6 +43,10 @@ class SiteQueues:
                     head.appendleft(entry)  # What was begun is finished first.
             self._schedule(host, entry.priority, now)
 
+    def add_retries(self, entries: Sequence[Entry], now: float) -> None:
+        self._sites.count_down("retrying", (host_of(entry.target) for entry in entries))
+        self.add(entries, now)
+
     def move_forward(self, host: str, entry: Entry, now: float) -> None:
         """A waiting entry has got a higher priority."""
         self._queues.set_priority(entry)
@@ -87,3 +91,6 @@ class SiteQueues:
     def postpone(self, site: Site, entry: Entry, due: float, failure: Failure) -> None:
         self.remove(site, entry)
         self._queues.postpone(entry, due, failure)
+        site.retrying += 1
+        self._sites.retrying += 1
+        site.error_outcome, site.error_detail = failure.outcome, failure.detail

@@ -6,10 +6,11 @@ of that time.
 
 import json
 import sqlite3
-from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from operator import attrgetter
+from typing import Literal
 
 from larbin_py.frontier.clock_steps import shift_column, shift_fields
 from larbin_py.frontier.host_table import HostQuery, Run, read_run
@@ -18,6 +19,7 @@ from larbin_py.web.robots import Robots
 
 MAX_IDLE_SITES = 2000
 _IN_MEMORY = -1  # in place of a time to wake
+_ROUNDING = 0.001
 _SHARED_ROBOTS_SIZE = 10_000
 _shared_robots = lru_cache(maxsize=256)(Robots)
 # The columns that hold a site's attributes of the same names.
@@ -31,13 +33,19 @@ _PLAIN_COLUMNS = (
     "penalty",
     "requested",
     "addresses_expire",
+    "retrying",
+    "failed_in_a_row",
+    "failing",
+    "error_outcome",
+    "error_detail",
 )
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
-_READ = f"SELECT addresses, {', '.join(_PLAIN_COLUMNS)} FROM sites WHERE host = ?"
+_READ = f"SELECT wake, line, addresses, {', '.join(_PLAIN_COLUMNS)} FROM sites WHERE host = ?"
 _WRITE = f"""REPLACE INTO sites (host, wake, line, addresses, {", ".join(_PLAIN_COLUMNS)})
     VALUES (?, ?, ?, ?{", ?" * len(_PLAIN_COLUMNS)})"""
-_CREATE = f"""INSERT OR IGNORE INTO sites (host, wake, addresses, {", ".join(_PLAIN_COLUMNS)})
-    VALUES (:host, :now, '', :count{", 0" * (len(_PLAIN_COLUMNS) - 1)})"""
+_CREATE = """INSERT OR IGNORE INTO sites (host, wake, queued, addresses,
+    pages, failures, received, last_end, hold_until, penalty, requested, addresses_expire)
+    VALUES (:host, :now, :count, '', 0, 0, 0, 0, 0, 0, 0, 0)"""
 
 
 class Sites:
@@ -47,7 +55,8 @@ class Sites:
         self._idle: OrderedDict[Site, None] = OrderedDict()
         self.changed: set[Site] = set()  # to be saved at the next checkpoint
         self.written = 0  # rows changed since the last checkpoint, each of which may cost it a page
-        self.known: int = db.execute("SELECT count(*) FROM sites").fetchone()[0]
+        totals = db.execute("SELECT count(*), total(failing), total(retrying) FROM sites").fetchone()
+        self.known, self.failing, self.retrying = map(int, totals)
         self.next_wake = 0.0  # no site on disk wakes earlier
 
     def recover(self) -> list[str]:
@@ -87,6 +96,28 @@ class Sites:
             self._on_load(site)
         return site
 
+    def glance(self, host: str, now: float) -> Site | None:
+        """As `peek`, but one on disk comes without its origins, whose robots.txt may be slow to parse."""
+        if host in self.loaded:
+            return self.loaded[host]
+        if not (found := self._read_row(host)):
+            return None
+        site, wake, line = found
+        site.line = line
+        self._on_load(site)
+        if wake and not site.line and wake > max(site.due, now) + _ROUNDING:
+            site.crawl_delay = round(wake - site.last_end, 3)  # Nothing else can have put it off for longer.
+        return site
+
+    def sleepers(self, limit: int) -> list[str]:
+        """The first to wake of the hosts on disk."""
+        return [host for host, _ in self._first_in("", limit)]
+
+    def worst_failing(self, limit: int) -> list[str]:
+        """As of the last checkpoint."""
+        query = "SELECT host FROM sites WHERE failing ORDER BY queued + retrying + failures DESC LIMIT ?"
+        return [host for (host,) in self._db.execute(query, (limit,))]
+
     def wake(self, now: float, limit: int) -> list[Site]:
         """Load sleeping sites whose time has come."""
         found = self._first_in("", limit + 1)
@@ -97,21 +128,28 @@ class Sites:
     def load_first(self, line: str) -> Site | None:
         return next((self.get(host) for host, _ in self._first_in(line, 1)), None)
 
-    def read_run(self, query: HostQuery, after_host: str, hosts: int, rows: int) -> Run:
+    def read_run(self, query: HostQuery, after_host: str, hosts: int) -> Run:
         """As of the last checkpoint."""
-        return read_run(self._db, query, after_host, hosts, rows)
+        return read_run(self._db, query, after_host, hosts)
 
     def _first_in(self, line: str, limit: int) -> list[tuple[str, float]]:
         query = "SELECT host, wake FROM sites WHERE line = ? AND wake >= 0 ORDER BY wake LIMIT ?"
         return self._db.execute(query, (line, limit)).fetchall()
 
-    def _read(self, host: str) -> Site | None:
+    def _read_row(self, host: str) -> tuple[Site, float | None, str] | None:
+        """The site, its time to wake and its line."""
         if not (row := self._db.execute(_READ, (host,)).fetchone()):
             return None
-        site, (addresses, *values) = Site(host), row
+        site, (wake, line, addresses, *values) = Site(host), row
         for column, value in zip(_PLAIN_COLUMNS, values, strict=True):
             setattr(site, column, value)
         site.addresses, site.untried_addresses = addresses.split(), addresses.count(" ")
+        return site, wake, line
+
+    def _read(self, host: str) -> Site | None:
+        if not (found := self._read_row(host)):
+            return None
+        site, _, _ = found
         query = "SELECT origin, robots, robots_expire, outage FROM origins WHERE host = ?"
         for name, robots, expire, outage in self._db.execute(query, (host,)):
             origin = site.origin(name)
@@ -142,6 +180,24 @@ class Sites:
             self.written += len(rows)
             self.next_wake = min(self.next_wake, now)
         return in_memory
+
+    def count_down(self, column: Literal["pages", "failures", "retrying"], hosts: Iterable[str]) -> None:
+        """Take one off for each time that a host is named."""
+        rows = []
+        for host, count in Counter(hosts).items():
+            if site := self.loaded.get(host):
+                setattr(site, column, getattr(site, column) - count)
+                self.changed.add(site)
+            else:
+                rows.append((count, host))
+            self.retrying -= count if column == "retrying" else 0
+        if rows:
+            self._db.executemany(f"UPDATE sites SET {column} = {column} - ? WHERE host = ?", rows)
+
+    def set_failing(self, site: Site, failing: bool) -> None:
+        self.failing += failing - site.failing
+        site.failing = int(failing)
+        self.changed.add(site)
 
     def set_robots(self, origin: Origin, text: str, expire: float) -> None:
         parse = _shared_robots if len(text) < _SHARED_ROBOTS_SIZE else Robots
@@ -177,9 +233,12 @@ class Sites:
         self.next_wake = 0
 
     def forget_queues(self) -> None:
-        self._db.execute("UPDATE sites SET queued = 0, wake = NULL, line = '' WHERE wake IS NOT NULL")
+        self._db.execute(
+            "UPDATE sites SET queued = 0, retrying = 0, wake = NULL, line = '' WHERE wake NOTNULL OR retrying"
+        )
+        self.retrying = 0
         for site in self.loaded.values():
-            site.queued = 0
+            site.queued = site.retrying = 0
             site.head.clear()
 
     def forget_addresses(self) -> None:
@@ -207,6 +266,9 @@ class Sites:
 
     def save(self) -> None:
         self.written = 0
+        self.flush()
+
+    def flush(self) -> None:
         if self.changed:
             self._write(sorted(self.changed, key=attrgetter("host")), _IN_MEMORY, "")
             self.changed.clear()
@@ -222,4 +284,7 @@ class Sites:
 def forget_findings(db: sqlite3.Connection) -> None:
     """What one job found out about the sites, the next must find out for itself. Their waits still hold."""
     db.execute("DELETE FROM origins")
-    db.execute("UPDATE sites SET requested = 0, hold_until = 0, addresses = ''")
+    db.execute(
+        """UPDATE sites SET requested = 0, hold_until = 0, addresses = '',
+        pages = 0, failures = 0, received = 0, failed_in_a_row = 0, failing = 0"""
+    )

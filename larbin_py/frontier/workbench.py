@@ -162,6 +162,10 @@ class Workbench:
     def call_now(self, site: Site, now: float) -> None:
         """For a site that will get no request, whose queue has only to be refused."""
         site.last_end = site.hold_until = 0
+        self.wake(site, now)
+
+    def wake(self, site: Site, now: float) -> None:
+        """Its wait has become shorter."""
         if site.place == SNOOZED:
             site.place = NOWHERE
         self.hurry(site, now)
@@ -364,8 +368,8 @@ class Workbench:
 
     # ---- How many of the sites in memory wait for what ----
 
-    def waiting_at_addresses(self) -> int:
-        return sum(len(address.sites) for name, address in self._addresses.items() if name != PROBES)
+    def has_line(self, address: str) -> bool:
+        return address in self._addresses and self._addresses[address].occupied
 
     def waiting_for_lookups(self) -> int:
         return sum(len(line.sites) for line in self._lookups.values())

@@ -3,7 +3,7 @@
 import json
 import logging
 import sqlite3
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -27,17 +27,22 @@ class Report:
     examples: list[tuple[int, str, str]] = field(default_factory=list)  # line, text, reason
     error: str = ""
     notes: list[str] = field(default_factory=list)  # how it was read, where that was in doubt
+    unfinished: bool = False  # whether its end has yet to be read
 
-    def count(self, batch: Batch, accepted: int) -> list[Rejected]:
-        """Returns the rejected lines that became examples."""
+    def count(self, batch: Batch, accepted: int, *, named: int | None = None) -> list[Rejected]:
+        """Returns the rejected lines that became examples. `named` earlier ones stay; by default all do."""
         self.accepted += accepted
         self.known += len(batch.seeds) - accepted
         self.rejected += len(batch.rejected)
         if batch.notes:
             self.notes = list(dict.fromkeys(self.notes + batch.notes))[-_NOTES_KEPT:]
-        examples = batch.rejected[: REJECTED_KEPT - len(self.examples)]
-        self.examples += examples
+        examples = batch.rejected[: REJECTED_KEPT - (len(self.examples) if named is None else named)]
+        self.examples = [*self.examples, *examples][-REJECTED_KEPT:]
         return examples
+
+    def start_over(self) -> None:
+        """What was wrong with it before may be mended."""
+        self.rejected, self.examples, self.notes = 0, [], []
 
     def __str__(self) -> str:
         return f"{self.accepted:,} accepted, {self.known:,} already known, {self.rejected:,} rejected"
@@ -46,7 +51,9 @@ class Report:
 class Feeder:
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}
-        self.reports: dict[str, Report] = {}
+        self.reports: dict[str, Report] = {}  # the latest last
+        self.deliveries: Counter[str] = Counter()  # uploads and feeds that are under way, by name
+        self._named: Counter[str] = Counter()  # rejected lines that became examples since each source paused
         self._turns: deque[str] = deque()  # the sources that may have more
         self._folder: WatchedFolder | None = None
         self._watched: dict[str, str] = {}  # the path of each file in the folder, by its name as a source
@@ -62,7 +69,7 @@ class Feeder:
         self._db = db
         self.reports = {
             name: Report(**json.loads(report))
-            for name, report in db.execute("SELECT name, report FROM inputs")
+            for name, report in db.execute("SELECT name, report FROM inputs ORDER BY rowid")
         }
         self._replay.extendleft(reversed(self._uncommitted))
         self._uncommitted.clear()
@@ -107,6 +114,22 @@ class Feeder:
             if path := self._watched.get(name):
                 self.add(name, self.sources.get(name) or self._open(name, Path(path), follow=True))
 
+    def begin_delivery(self, name: str) -> None:
+        if name not in self.deliveries:
+            self._start_over(name)
+        self.deliveries[name] += 1
+        self.report(name).unfinished = True
+        self._changed.add(name)
+
+    def end_delivery(self, name: str, *, whole: bool) -> None:
+        self.deliveries -= Counter([name])
+        self.report(name).unfinished = not whole
+        self._changed.add(name)
+
+    def _start_over(self, name: str) -> None:
+        self.report(name).start_over()
+        del self._named[name]
+
     def push(self, name: str, batch: Batch) -> None:
         self._replay.append((name, batch))
 
@@ -150,14 +173,16 @@ class Feeder:
             self._drop(name)
             return None
         report.error = ""
-        if source.rereads != rereads:  # what was wrong with the file before may be mended
-            report.rejected, report.examples, report.notes = 0, [], []
+        report.unfinished = not source.done
+        if source.rereads != rereads:
+            self._start_over(name)
         if batch is not None or source.done != was_done:
             self._changed.add(name)
         if source.done and not was_done and isinstance(source, InputFile):
             log.info("read %s: %s", name, report)
         if source.done:
             self._unfinished.discard(name)
+            del self._named[name]
         elif name in self._watched:
             self._unfinished.add(name)
         elif batch is None:
@@ -171,7 +196,9 @@ class Feeder:
         self._changed.add(name)
         for note in batch.notes:
             log.warning("%s: %s", name, note)
-        for line, text, reason in self.report(name).count(batch, accepted):
+        self.reports[name] = report = self.reports.pop(name, None) or Report()
+        for line, text, reason in report.count(batch, accepted, named=self._named[name]):
+            self._named[name] += 1
             log.warning("%s:%d: %s%s", name, line, reason, f": {text}" if text else "")
 
     def save(self) -> None:
@@ -185,6 +212,7 @@ class Feeder:
     def committed(self) -> None:
         self._uncommitted.clear()
         if not self._replay:
+            self._named = Counter({name: self._named[name] for name in self._changed})
             self._changed.clear()
 
     def close(self) -> None:

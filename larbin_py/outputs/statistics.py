@@ -46,6 +46,7 @@ class Statistics(Output):
         self.recent.append(line := Recent(result.time, result.url, outcome, status, size, result.detail))
         if outcome == "success":
             self.events["pages"] += 1
+            size = result.same_as.size if result.same_as else size
             row = min(size // SIZE_STEP, SIZE_ROWS - 1)
             self._pages_by_size[row] += 1
             self._bytes_by_size[row] += size
@@ -55,6 +56,12 @@ class Statistics(Output):
             self.events["repaired"] += 1
         if result.change:
             self.changes[result.change] += 1
+
+    def forget_page(self, size: int) -> None:
+        """It is queued again, and will be counted again."""
+        if self._pages_by_size[row := min(size // SIZE_STEP, SIZE_ROWS - 1)]:
+            self._pages_by_size[row] -= 1
+            self._bytes_by_size[row] = max(self._bytes_by_size[row] - size, 0)
 
     def sync(self) -> None:
         self._notes.set(NOTE, {"changes": self.changes, "events": self.events, "sizes": self.sizes})

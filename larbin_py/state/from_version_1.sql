@@ -25,11 +25,40 @@ DROP TABLE old_queue;
 DROP TABLE retries;
 CREATE INDEX queue_by_host ON queue (host, rank, id) WHERE due = 0;
 CREATE INDEX queue_by_due ON queue (due) WHERE due > 0;
+CREATE INDEX retries_by_host ON queue (host, due) WHERE due > 0;
 
 ALTER TABLE sites ADD COLUMN line TEXT NOT NULL DEFAULT '';
 DROP INDEX sites_by_wake;
 CREATE INDEX sites_by_wake ON sites (line, wake) WHERE wake IS NOT NULL;
 ALTER TABLE origins RENAME COLUMN trouble TO outage;
+
+-- Each host's counts only ever went up, so they are taken afresh from this job's endings.
+ALTER TABLE sites ADD COLUMN retrying INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sites ADD COLUMN failed_in_a_row INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sites ADD COLUMN failing INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sites ADD COLUMN error_outcome TEXT NOT NULL DEFAULT '';
+ALTER TABLE sites ADD COLUMN error_detail TEXT NOT NULL DEFAULT '';
+CREATE TEMP VIEW endings AS SELECT * FROM ended
+WHERE id > coalesce((SELECT CAST(value AS INTEGER) FROM notes WHERE name = 'earlier_ids'), 0);
+CREATE INDEX failures_by_id ON failures (id);
+DELETE FROM failures
+WHERE id NOT IN (SELECT id FROM endings WHERE outcome NOT IN ('success', 'duplicate', 'err30X'))
+OR EXISTS (SELECT 1 FROM failures AS other WHERE other.id = failures.id AND other.host > failures.host);
+CREATE TEMP TABLE page_counts (host TEXT PRIMARY KEY, pages INTEGER);
+INSERT INTO page_counts SELECT host_of(coalesce(nullif(final_url, ''), url)), count(*)
+FROM endings CROSS JOIN urls USING (id) WHERE outcome = 'success' GROUP BY 1;
+UPDATE sites SET
+    pages = coalesce((SELECT pages FROM page_counts WHERE host = sites.host), 0),
+    failures = (SELECT count(*) FROM failures WHERE host = sites.host),
+    retrying = (SELECT count(*) FROM queue WHERE host = sites.host AND due > 0);
+UPDATE sites SET (error_outcome, error_detail) = (
+    SELECT outcome, detail FROM queue WHERE host = sites.host AND due > 0 LIMIT 1
+) WHERE retrying;
+UPDATE sites SET failing = 1, failed_in_a_row = retrying WHERE retrying AND NOT pages;
+DROP TABLE page_counts;
+DROP VIEW endings;
+CREATE INDEX failing_sites ON sites (queued + retrying + failures) WHERE failing;
+
 CREATE TABLE signed_in (site TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed REAL NOT NULL);
 

@@ -6,3 +6,6 @@ SELECT id, host, rank, progress, 0 AS due, '' AS outcome, '' AS detail FROM main
 UNION ALL SELECT id, '', 0, progress, due, outcome, detail FROM retries;
 CREATE TEMP VIEW origins AS SELECT host, origin, robots, robots_expire, trouble AS outage FROM main.origins;
 CREATE TEMP VIEW remote_vias AS SELECT id, via AS url FROM claims;
+CREATE TEMP VIEW sites AS
+SELECT *, '' AS line, 0 AS retrying, 0 AS failed_in_a_row, 0 AS failing, '' AS error_outcome, '' AS error_detail
+FROM main.sites;

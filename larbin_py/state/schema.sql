@@ -52,6 +52,7 @@ CREATE TABLE queue (
 );
 CREATE INDEX queue_by_host ON queue (host, rank, id) WHERE due = 0;
 CREATE INDEX queue_by_due ON queue (due) WHERE due > 0;
+CREATE INDEX retries_by_host ON queue (host, due) WHERE due > 0;
 
 -- frontier/ledger.py
 CREATE TABLE ended (
@@ -64,8 +65,9 @@ CREATE TABLE ended (
     file TEXT NOT NULL          -- what holds the reply, relative to the crawl folder
 );
 
--- frontier/ledger.py: each host's URLs that ended badly at some time. `ended` says whether that still holds.
+-- frontier/ledger.py: each host's URLs that have ended badly.
 CREATE TABLE failures (host TEXT NOT NULL, id INTEGER NOT NULL, PRIMARY KEY (host, id)) WITHOUT ROWID;
+CREATE INDEX failures_by_id ON failures (id);
 
 -- frontier/captures.py: where each URL's latest content is. After a revisit record, that is the original.
 CREATE TABLE captures (
@@ -103,9 +105,15 @@ CREATE TABLE sites (
     requested INTEGER NOT NULL, -- URLs that count against pagesPerHost
     addresses TEXT NOT NULL,
     addresses_expire REAL NOT NULL,
-    line TEXT NOT NULL DEFAULT ''  -- what it waits for on disk: an address, or see workbench.py
+    line TEXT NOT NULL DEFAULT '',  -- what it waits for on disk: an address, or see workbench.py
+    retrying INTEGER NOT NULL DEFAULT 0,  -- its rows in queue that have a due time; queued leaves them out
+    failed_in_a_row INTEGER NOT NULL DEFAULT 0,
+    failing INTEGER NOT NULL DEFAULT 0,
+    error_outcome TEXT NOT NULL DEFAULT '',  -- of its latest failure
+    error_detail TEXT NOT NULL DEFAULT ''
 ) WITHOUT ROWID;
 CREATE INDEX sites_by_wake ON sites (line, wake) WHERE wake IS NOT NULL;
+CREATE INDEX failing_sites ON sites (queued + retrying + failures) WHERE failing;
 
 CREATE TABLE origins (
     host TEXT NOT NULL,

@@ -1,6 +1,6 @@
 """What the status page and the control socket may ask of a running crawl."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from typing import Any, Protocol
 
 from larbin_py.inputs.seed import Batch
@@ -27,6 +27,11 @@ class Console(Protocol):
 
     def records(self) -> Records:
         """For why.py and hosts.py. Good for this turn only."""
+
+    def view(
+        self, name: str, arguments: Mapping[str, str], answer: Callable[[dict[str, Any] | None], None]
+    ) -> None:
+        """One of control/views.py, of the whole crawl. Raises UsageError for arguments that make no sense."""
 
     def why(self, text: str, answer: Callable[[dict[str, Any]], None]) -> None:
         """Calls `answer` with the URL's story: at once, unless another node has to be asked."""
@@ -61,3 +66,6 @@ class Feeding(Protocol):
 
     def finish(self) -> dict[str, Any]:
         """Make it durable. Returns the fields of a feeder.Report."""
+
+    def close(self) -> None:
+        """No more will come. Unless it is finished, it has broken off."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from larbin_py.errors import LarbinError
 from larbin_py.inputs.seed import Batch, Rejected, Seed
+from larbin_py.net.failure import Failure
 from larbin_py.net.listener import Client
 from larbin_py.status.console import Console, Feeding
 
@@ -30,6 +31,10 @@ class ControlClient(Client):
             for line in lines:
                 self._handle(line)
 
+    def on_close(self, failure: Failure | None) -> None:
+        if self._feeding:
+            self._feeding.close()
+
     def _handle(self, line: bytearray) -> None:
         try:
             request = json.loads(line)
@@ -49,6 +54,8 @@ class ControlClient(Client):
                 self._answer(console.figures())
             case "page":
                 self._answer(console.page_url)
+            case "view":
+                console.view(request["name"], request["arguments"], self._answer)
             case "why":
                 console.why(request["url"], self._answer)
             case "pause" | "resume" | "stop" | "reload" | "checkpoint":
@@ -63,8 +70,9 @@ class ControlClient(Client):
                 self._feeding.add(Batch(seeds, list(map(Rejected._make, request["rejected"]))))
                 self._answer(None)
             case "fed":
-                feeding, self._feeding = self._feeding or console.feeding(request["name"]), None
-                self._answer(feeding.finish())
+                self._feeding = self._feeding or console.feeding(request["name"])
+                self._answer(self._feeding.finish())
+                self._feeding = None
             case _:
                 raise ValueError(action)
 

@@ -27,6 +27,9 @@ _COUNTERS = (
 _GAUGES = (
     ("stalled_seconds", "stalled_s", "Time since a URL last ended, while there are URLs queued."),
     ("queued_urls", "queued", "URLs accepted and not yet ended."),
+    ("retrying_urls", "retrying", "Queued URLs that wait for another try."),
+    ("failing_hosts", "hosts.failing", "Hosts whose latest tries have all failed."),
+    ("time_left_seconds", "time_left_s", "How long the URLs that are queued now will take."),
     ("known_urls", "known_urls", "URLs in the seen set."),
     ("known_hosts", "hosts.known", "Hosts met."),
     ("ready_hosts", "hosts.ready", "Hosts that only wait for a socket."),
@@ -38,6 +41,11 @@ _GAUGES = (
     ("cpu_ratio", "cpu", "Share of one core used over the last seconds."),
     ("memory_bytes", "memory_bytes", "Resident memory."),
     ("disk_free_bytes", "disk_free_bytes", "Room left where the crawl folder is."),
+    ("archive_moved_files", "archive.moved_files", "WARC files that are in the archive."),
+    ("archive_waiting_files", "archive.waiting_files", "Finished WARC files that have yet to move."),
+    ("archive_waiting_bytes", "archive.waiting_bytes", "The size of those."),
+    ("archive_waiting_seconds", "archive.waiting_s", "The age of the oldest of those."),
+    ("archive_failing_seconds", "archive.failing_s", "How long moving has been failing, or 0."),
     ("longest_turn_seconds", "longest_turn_s", "The longest turn of the loop so far."),
     ("start_time_seconds", "started", "When this process started, in Unix time."),
 )
@@ -56,7 +64,7 @@ class _Figures(Collector):
         for family, rows in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES)):
             for name, path, text in rows:
                 group, _, key = path.rpartition(".")
-                if (value := (figures[group] if group else figures).get(key)) is not None:
+                if (value := ((figures[group] or {}) if group else figures).get(key)) is not None:
                     yield family(f"larbin_{name}", text, value)
         states = dict.fromkeys(_STATES, 0) | {figures["state"]: 1}
         yield _labelled("state", "1 for the present state.", "state", states)

@@ -12,7 +12,8 @@ from urllib.parse import parse_qsl
 
 import h11
 
-from larbin_py.errors import LarbinError
+from larbin_py.errors import LarbinError, UsageError
+from larbin_py.net.failure import Failure
 from larbin_py.net.listener import Client
 from larbin_py.net.poller import Poller
 from larbin_py.net.stream import Stream
@@ -79,6 +80,10 @@ class HttpPeer(Client):
     def on_open(self) -> None:
         self._mind_deadline()
 
+    def on_close(self, failure: Failure | None) -> None:
+        if self._handling:
+            self._handling.close()
+
     def _mind_deadline(self) -> None:
         if self._poller.caught_up > self._deadline:
             self.stream.close()
@@ -125,7 +130,7 @@ class HttpPeer(Client):
         except Refusal as refusal:
             self._respond(refusal.response)
         except LarbinError as error:
-            self._respond(Refusal(409, str(error)).response)
+            self._respond(Refusal(400 if isinstance(error, UsageError) else 409, str(error)).response)
         except (OSError, sqlite3.OperationalError) as error:
             self._respond(Refusal(507, f"the crawl could not write: {error}").response)
             raise  # this is how the loop learns of a full disk

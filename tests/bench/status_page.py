@@ -21,7 +21,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from larbin_py.status.hosts import COLUMNS
+from larbin_py.frontier.host_table import SORTS
 from tests.status.helpers import CHROMIUM_FLAGS, Site
 from tests.support.dns import NameServer
 from tests.support.larbin import Larbin, wait_for
@@ -67,7 +67,7 @@ def cpu_share(pid, seconds):
 
 def report_answers(site, url):
     paths = ["/", "/status.json", "/metrics", "/api/chart?span=days", "/api/recent"]
-    paths += [f"/api/hosts?sort={column}" for column in COLUMNS]
+    paths += [f"/api/hosts?sort={column}" for column in SORTS]
     paths += ["/api/hosts?search=99", "/api/hosts?only=resolving", "/api/hosts?after=1,h9"]
     paths += ["/api/host?host=h0.localhost", f"/api/why?url={url}", f"/api/stored?url={url}"]
     crawling = time_answers(site, paths)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from larbin_py.frontier.host_table import HostQuery
+from larbin_py.frontier.queues import Queues
 from larbin_py.frontier.site import RESOLVING
 from larbin_py.frontier.sites import Sites
 from larbin_py.state.database import open_for_writing
@@ -26,13 +26,13 @@ def records(tmp_path, monkeypatch):
             site.queued, site.pages, site.failures, site.received = (dice.randrange(4) for _ in range(4))
             site.last_end = dice.choice([0, 1.7e9 + dice.random()])
         sites.save()
-        yield SimpleNamespace(db=db, sites=sites, now=2e9)
+        yield SimpleNamespace(sites=sites, queues=Queues(db, None), now=2e9, rule_against=lambda url: None)
 
 
-def all_pages(records, search="", only="all", order=("host", False)):
-    found, after = [], None
+def all_pages(records, search="", only="all", sort="host", order="asc"):
+    found, arguments = [], {"search": search, "only": only, "sort": sort, "order": order}
     while True:
-        steps = hosts.host_table(lambda: records, HostQuery(search, only, *order, after))
+        steps = hosts.host_table(lambda: records, hosts.parse_query(arguments))
         with pytest.raises(StopIteration) as end:
             while True:
                 next(steps)
@@ -40,15 +40,15 @@ def all_pages(records, search="", only="all", order=("host", False)):
         if not (cursor := end.value.value["next"]):
             assert end.value.value["total"] == len(found)
             return found
-        after = hosts.parse_cursor(cursor)
+        arguments["after"] = cursor
 
 
 @pytest.mark.parametrize("descending", [False, True])
-@pytest.mark.parametrize("column", hosts.COLUMNS)
+@pytest.mark.parametrize("column", ["queued", "host", "pages", "failures", "received", "last_end"])
 def test_paging_gives_each_host_once_and_in_order(records, column, descending):
     loaded = records.sites.loaded
     expected = sorted(sorted(loaded), key=lambda host: getattr(loaded[host], column), reverse=descending)
-    assert all_pages(records, order=(column, descending)) == expected
+    assert all_pages(records, sort=column, order="desc" if descending else "asc") == expected
 
 
 def test_search_and_filters(records):
@@ -67,5 +67,5 @@ def test_a_steady_rate_is_a_flat_line_however_late_the_samples():
         history.record(now, round(now * 1000), round(now * 50_000), 0)
     assert history.chart("minutes", now + 0.9)["pages"] == pytest.approx([1000] * 150, rel=0.01)
     assert history.chart("hours", now + 0.9)["bytes"][-3:] == pytest.approx([50_000] * 3, rel=0.01)
-    restarted = History(history.to_save(now, 0))
+    restarted = History(history.to_save())
     assert restarted.chart("days", now) == history.chart("days", now)

@@ -65,6 +65,9 @@ class Node(Protocol):
     def hear(self, message: Json) -> None:
         """Another node has said this."""
 
+    def queued_again(self, url: str) -> None:
+        """Any ending that this node has for the URL no longer counts."""
+
     def values_changed(self) -> None:
         """The cluster's shared values may have changed."""
 
@@ -107,7 +110,7 @@ class SharedBacklog:
         self._sent = SeenSet()
         self._raises: OrderedDict[str, int] = OrderedDict()  # a priority by URL, oldest first
         self._started = self._next_round = self._next_survey = poller.now
-        self._back_off = 0.0
+        self._back_off = self._listens_until = 0.0
         self._quiet_surveys, self._known = 0, 0
         self._connected = self._closed = False
         self.trouble, self.trouble_since = "the cluster's server has not answered yet", poller.now
@@ -202,6 +205,10 @@ class SharedBacklog:
     # ---- URLs on their way here ----
 
     @property
+    def queued(self) -> int:
+        return self._parts.queued
+
+    @property
     def unsorted(self) -> int:
         return len(self._parts.arrived)
 
@@ -223,6 +230,8 @@ class SharedBacklog:
                 continue
             url, via, hops, max_hops, priority, kind, tag, given, progress = json.loads(text)
             priority = max(priority, self._raises.get(url, priority))
+            if progress and json.loads(progress).get("again"):
+                self._node.queued_again(url)
             (id,) = self._ledger.append(
                 Links([url], via, 0, hops, max_hops, kind, priority, None, [tag], [given])
             )
@@ -273,6 +282,7 @@ class SharedBacklog:
             survey = bool(self.trouble) or (whole and now >= self._next_survey)
             if survey:
                 self._next_survey = now + min(SURVEY_SECONDS, self._seconds / 4)
+            if survey or (whole and now < self._listens_until):
                 self._beat()
             answers = self._parts.exchange(self._outbox, survey=survey)
         except ServerTrouble as trouble:
@@ -313,6 +323,12 @@ class SharedBacklog:
             self._connected = False
             self._failed(str(trouble))
             raise
+
+    def beat_soon(self) -> None:
+        """Send what has been said, and listen for what follows, without waiting for the next surveys."""
+        self._listens_until = self._poller.now + SURVEY_SECONDS
+        if not self.trouble:
+            self._next_round = 0
 
     def _failed(self, why: str) -> None:
         if not self._back_off:
@@ -372,10 +388,7 @@ class SharedBacklog:
         return self._quiet_surveys >= 2 and bool(has_begun) and not self._outbox
 
     def report(self, figures: Json) -> Json:
-        return self.members.whole(figures, self._parts.held) | {
-            "queued": self._parts.queued,
-            "known_urls": self._known,
-        }
+        return self.members.whole(figures, self._parts.held) | {"known_urls": self._known}
 
     def close(self) -> None:
         """Let the others take over at once, and not when the leases run out."""

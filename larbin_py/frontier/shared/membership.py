@@ -3,21 +3,17 @@
 import json
 import os
 import socket
-from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from larbin_py.errors import LarbinError, UsageError
 from larbin_py.frontier.seen import KEY_SIZE
+from larbin_py.frontier.shared import totals
 from larbin_py.frontier.shared.history import KEEP_SECONDS
 from larbin_py.frontier.shared.server import PARTITIONS, Json, Server, ServerTrouble
 from larbin_py.frontier.shared.values import SharedValues
 from larbin_py.state.database import Notes
 
 FORMAT_VERSION = "2"
-_SUMMED = ("pages", "failed")
-_SUMMED_WHILE_ALIVE = ("pages_per_s", "bytes_per_s")
-_SUMMED_BY_NAME = ("outcomes", "refused_links", "changes", "totals")
-_SHARED = ("state", "memory_bytes", *_SUMMED, *_SUMMED_WHILE_ALIVE, *_SUMMED_BY_NAME)
 
 
 class News(NamedTuple):
@@ -37,6 +33,7 @@ class Membership:
         self.others: dict[str, Json] = {}
         self._to_say: list[str] = []
         self._after: str | None = None  # how far the talk is read
+        self._beat = 0.0  # this node's latest, on the server's clock
         self._crawl_is_young = False
 
     def look(self) -> None:
@@ -55,7 +52,7 @@ class Membership:
         self._ask(self._report(figures, {"partitions": 0, "feeding": False}, alive=False))
 
     def _report(self, figures: Json, more: Json, *, alive: bool) -> Json:
-        report = json.dumps({name: figures[name] for name in _SHARED} | more)
+        report = json.dumps({name: figures[name] for name in totals.SHARED} | more)
         ask = {"key": self.key, "name": self.name, "figures": report, "alive": alive, "say": self._to_say}
         return ask | self.values.to_send() | ({"after": self._after} if self._after else {})
 
@@ -81,6 +78,7 @@ class Membership:
             for name, node in answer["nodes"].items()
             if name != self.name
         }
+        self._beat = answer["nodes"].get(self.name, {}).get("beat", 0)
         if answer["version"] == "1":
             self._migrate()
             return self._ask(ask)
@@ -113,26 +111,8 @@ class Membership:
 
     def whole(self, own: Json, partitions: int) -> Json:
         """This node's figures, with those that can be added up taken over all nodes."""
-        nodes: dict[str, Json] = {self.name: own | {"alive": True, "partitions": partitions}} | self.others
-        totals: dict[str, Any] = {name: sum(node[name] for node in nodes.values()) for name in _SUMMED}
-        totals |= {
-            name: sum(node[name] for node in nodes.values() if node["alive"]) for name in _SUMMED_WHILE_ALIVE
-        }
-        totals |= {
-            name: dict(sum((Counter(node[name]) for node in nodes.values()), Counter()))
-            for name in _SUMMED_BY_NAME
-        }
-        totals["totals"] = dict.fromkeys(own["totals"], 0) | totals["totals"]
-        totals["nodes"] = [
-            {"name": name, "self": name == self.name, "pages": node["pages"]}
-            | {
-                field: node[field] if node["alive"] else 0
-                for field in ("pages_per_s", "partitions", "memory_bytes")
-            }
-            | {"state": node["state"] if node["alive"] else "gone"}
-            for name, node in sorted(nodes.items())
-        ]
-        return own | totals
+        mine = own | {"alive": True, "partitions": partitions, "beat": self._beat}
+        return own | totals.of_all(self.name, {self.name: mine} | self.others)
 
 
 def forget_crawl(url: str, name: str, lease: float) -> bool:
