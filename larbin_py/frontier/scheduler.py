@@ -309,8 +309,9 @@ class Scheduler:
                 self.health.url_failed(site, entry, Failure(outcome, ending.detail or f"{ending.status}"))
             if entry.via and (plain := sessions.second_chance(entry, self.known, self.ledger)):
                 self.add(plain, now)
-        if not site.queued:
-            self._next_sort = 0  # Its links must reach it while it still has its connection.
+        if not site.queued or entry.priority < 0 or (site.head and site.head[-1].priority < 0):
+            # Its links must reach it while it still has its connection, and before what is put last.
+            self._next_sort = 0
         self.workbench.schedule(site, now)
 
     def retry(self, ticket: PageTicket, failure: Failure, now: float) -> bool:
