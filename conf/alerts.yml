@@ -26,7 +26,7 @@ groups:
           summary: At this rate the disk is full within a day.
 
       - alert: LarbinDiskFull
-        expr: larbin_limited_by{what="disk"} == 1
+        expr: larbin_limited_by{what="disk"} and ignoring (what, state) larbin_state{state="paused"} == 1
         for: 1m
         labels: {severity: critical}
         annotations:
