@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from larbin_py.chores import Work
 from larbin_py.control import views
 from larbin_py.control.controls import Controls, host_to_drop
 from larbin_py.control.figures import own_figures
@@ -45,6 +46,18 @@ class ClusterControls(Controls):
 
     def queued_again(self, url: str) -> None:
         self._g.store.scheduler.reopen_url(url)
+
+    def partitions_changed(self) -> None:
+        self._g.store.chores.add(self._let_go_of_trouble())
+
+    def _let_go_of_trouble(self) -> Work:
+        """Another node counts the hosts that have moved to it. Their entries here are dropped once due."""
+        scheduler = self._g.store.scheduler
+        for host in scheduler.sites.in_trouble():
+            if self._backlog.has_moved(host):
+                scheduler.health.recovered(scheduler.sites.get(host))
+                scheduler.retry_now(host, self._g.poller.now)
+            yield
 
     def values_changed(self) -> None:
         self._g.paused = self._values.get("paused", False)

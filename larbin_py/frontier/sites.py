@@ -113,6 +113,10 @@ class Sites:
         """The first to wake of the hosts on disk."""
         return [host for host, _ in self._first_in("", limit)]
 
+    def in_trouble(self) -> list[str]:
+        self.flush()
+        return [host for (host,) in self._db.execute("SELECT host FROM sites WHERE failing OR retrying")]
+
     def worst_failing(self, limit: int) -> list[str]:
         """As of the last checkpoint."""
         query = "SELECT host FROM sites WHERE failing ORDER BY queued + retrying + failures DESC LIMIT ?"

@@ -90,7 +90,7 @@ class Bottleneck:
     def _overwork(self, blocking: Cause) -> Cause | None:
         loop = self.loop_shares
         blocked = max(loop.clock - loop.asleep - loop.cpu - loop.runnable, 0)
-        if loop.cpu + loop.runnable + blocked < _SATURATED:
+        if loop.cpu + loop.runnable + blocked < _SATURATED and blocked < 0.5:
             return None
         if blocked > max(loop.cpu, loop.runnable):
             return causes.SLOW_DISK if loop.checkpoints > blocked / 2 else blocking

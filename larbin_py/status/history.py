@@ -66,7 +66,9 @@ class History:
         """Call it every second or so, with running totals."""
         if now <= (before := self._recorded):
             return
-        self._started, self._recorded = self._started or now, now
+        self._recorded = now
+        if not before:
+            self._started = self._working_since = now
         self._ended.reach(now, ended, counts=bool(before))
         new_pages = self._pages.reach(now, pages, counts=bool(before))
         new_bytes = self._received.reach(now, received, counts=bool(before))

@@ -17,7 +17,7 @@ from larbin_py.status.why import Records
 ROWS, MOST_ROWS = 50, 1000
 HOSTS_A_TURN = 120_000  # some 20 ms, like the slices of other long work
 _SHOWN_ROBOTS, _SHOWN_URLS = 20_000, 20
-_COUNTS = ("queued", "retrying", "pages", "failures", "received")
+_COUNTS = ("pages", "failures", "received")
 Row = dict[str, Any]
 
 
@@ -97,7 +97,7 @@ def host_row(records: Records, host: str) -> Row:
     blocked_by = rule.detail if rule and rule.outcome == "blocked" else ""
     cause = None if blocked_by else cause_of(site, records.now)
     has_error = site.failing or site.retrying or site.failed_in_a_row
-    return {name: getattr(site, name) for name in ("host", *_COUNTS, "last_end")} | {
+    return {name: getattr(site, name) for name in ("host", "retrying", *_COUNTS, "last_end")} | {
         "name": unicode_name(site.host),
         "queued": site.queued + site.retrying,
         "state": "blocked" if blocked_by else _state(site, cause),

@@ -1,5 +1,6 @@
 """Runs the real command in a folder of its own, and reads what it stored."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -101,6 +102,17 @@ class Larbin:
             return None
         finally:
             line.close()
+
+    def line(self, within="."):
+        return contextlib.closing(ControlLine(self.folder / within / "state" / "control.sock"))
+
+    def ask(self, action, within=".", **arguments):
+        """What a command would ask of the running crawl."""
+        with self.line(within) as line:
+            return line.ask(action, **arguments)
+
+    def view(self, name, within=".", **arguments):
+        return self.ask("view", within, name=name, arguments=arguments)
 
     def log(self, within="."):
         file = self.folder / within / "crawl.jsonl"

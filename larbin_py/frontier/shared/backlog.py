@@ -68,6 +68,8 @@ class Node(Protocol):
     def queued_again(self, url: str) -> None:
         """Any ending that this node has for the URL no longer counts."""
 
+    def partitions_changed(self) -> None: ...
+
     def values_changed(self) -> None:
         """The cluster's shared values may have changed."""
 
@@ -111,7 +113,7 @@ class SharedBacklog:
         self._raises: OrderedDict[str, int] = OrderedDict()  # a priority by URL, oldest first
         self._started = self._next_round = self._next_survey = poller.now
         self._back_off = self._listens_until = 0.0
-        self._quiet_surveys, self._known = 0, 0
+        self._quiet_surveys = self._known = self._held = 0
         self._connected = self._closed = False
         self.trouble, self.trouble_since = "the cluster's server has not answered yet", poller.now
         self.nodes, self.pages_elsewhere = 1, 0
@@ -264,6 +266,9 @@ class SharedBacklog:
         lease = self._parts.lease_of(host)
         return bool(lease.epoch) and not lease.leaving
 
+    def has_moved(self, host: str) -> bool:
+        return not self._parts.lease_of(host).epoch
+
     def holds(self, host: str) -> bool:
         """Whether a request to the host may be under way at this very moment."""
         return self._parts.lease_of(host).valid
@@ -358,6 +363,9 @@ class SharedBacklog:
         feeding = any(node["alive"] and node["feeding"] for node in self.members.others.values())
         quiet = self._parts.known == self._known and not (self._parts.queued or feeding or self._outbox)
         self._quiet_surveys, self._known = self._quiet_surveys + 1 if quiet else 0, self._parts.known
+        if (held := self._parts.held) != self._held:
+            self._held = held
+            self._node.partitions_changed()
 
     def server_knows(self, url: str) -> bool:
         with contextlib.suppress(ServerTrouble):
