@@ -20,7 +20,7 @@ FILTERS = {
     "retrying": "retrying",
     "failing": "failing",
     "failures": "failures",
-    "resolving": "(line LIKE 'resolver%' OR host IN (SELECT value FROM json_each(:resolving)))",
+    "resolving": "(line GLOB 'resolver*' OR wake < 0 AND host IN (SELECT value FROM json_each(:resolving)))",
 }
 FAILING_HOSTS_SHOWN = 5
 _PAST_EVERY_HOST = "\U0010ffff"
@@ -56,28 +56,37 @@ def unicode_name(host: str) -> str:
     return name
 
 
-def read_run(db: sqlite3.Connection, query: HostQuery, after_host: str, hosts: int) -> Run:
-    """With one row more than a page. An index on each column would slow every checkpoint."""
+def read_run(db: sqlite3.Connection, query: HostQuery, after_host: str, hosts: int, known: int) -> Run:
+    """With one row more than a page. An index on each column would slow every checkpoint.
+
+    Each pass over the hosts costs much the same, so none is made whose answer is known.
+    """
     value, host = query.after or Cursor(0, "")
-    names = {"search": query.search, "value": value, "host": host, "low": after_host}
-    end = db.execute(
-        f"SELECT host FROM sites WHERE host > :low ORDER BY host LIMIT 1 OFFSET {hosts - 1}", names
-    )
-    last_host = next((name for (name,) in end), None)
-    names |= {"high": last_host or _PAST_EVERY_HOST, "resolving": json.dumps(query.resolving)}
-    run = f"sites WHERE host > :low AND host <= :high AND {FILTERS[query.only]}"
+    names = {"search": query.search, "value": value, "host": host, "resolving": json.dumps(query.resolving)}
+    conditions, last_host = [FILTERS[query.only]], None
+    if known > hosts:
+        end = "SELECT host FROM sites WHERE host > ? ORDER BY host LIMIT 1 OFFSET ?"
+        last_host = next((name for (name,) in db.execute(end, (after_host, hosts - 1))), None)
+        names |= {"low": after_host, "high": last_host or _PAST_EVERY_HOST}
+        conditions.append("host > :low AND host <= :high")
     if (name := unicode_name(query.search)) != query.search:  # Part of a label is encoded unlike the whole.
         db.create_function("unicode_name", 1, unicode_name)
         names["search"] = name
-        run += " AND instr(host, 'xn--') AND instr(unicode_name(host), :search)"
+        conditions.append("instr(host, 'xn--') AND instr(unicode_name(host), :search)")
     elif query.search:
-        run += " AND instr(host, :search)"
-    (total,) = db.execute(f"SELECT count(*) FROM {run}", names).fetchone()
-    direction = "DESC" if query.descending else "ASC"
+        conditions.append("instr(host, :search)")
+    run, direction = f"sites WHERE {' AND '.join(conditions)}", "DESC" if query.descending else "ASC"
     order = f"host {direction}" if query.column == "host" else f"sorted_by {direction}, host"
-    best = f"""SELECT host, {SORTS[query.column]} AS sorted_by FROM {run} AND {_past_cursor(query)}
+    first = f"""SELECT host, {SORTS[query.column]} AS sorted_by FROM {run} AND {_past_cursor(query)}
         ORDER BY {order} LIMIT {query.rows + 1}"""
-    return Run(total, [{"host": host, "sorted_by": by} for host, by in db.execute(best, names)], last_host)
+    best = [{"host": host, "sorted_by": by} for host, by in db.execute(first, names)]
+    if len(best) <= query.rows and not query.after:
+        total = len(best)
+    elif conditions == [FILTERS["all"]]:
+        total = known
+    else:
+        (total,) = db.execute(f"SELECT count(*) FROM {run}", names).fetchone()
+    return Run(total, best, last_host)
 
 
 def _past_cursor(query: HostQuery) -> str:

@@ -134,7 +134,7 @@ class Sites:
 
     def read_run(self, query: HostQuery, after_host: str, hosts: int) -> Run:
         """As of the last checkpoint."""
-        return read_run(self._db, query, after_host, hosts)
+        return read_run(self._db, query, after_host, hosts, self.known)
 
     def _first_in(self, line: str, limit: int) -> list[tuple[str, float]]:
         query = "SELECT host, wake FROM sites WHERE line = ? AND wake >= 0 ORDER BY wake LIMIT ?"

@@ -15,9 +15,9 @@ from larbin_py.status import hosts
 from larbin_py.status.history import History
 
 
-@pytest.fixture
-def records(tmp_path, monkeypatch):
-    monkeypatch.setattr(hosts, "HOSTS_A_TURN", 70)
+@pytest.fixture(params=[70, 1000])
+def records(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(hosts, "HOSTS_A_TURN", request.param)
     (folder := CrawlFolder(tmp_path)).state.mkdir()
     with contextlib.closing(open_for_writing(folder)) as db:
         sites, dice = Sites(db, "test", lambda site: None), random.Random(1)
@@ -56,8 +56,8 @@ def test_search_and_filters(records):
     assert all_pages(records, " H27") == sorted(host for host in loaded if "h27" in host)
     assert all_pages(records, "%") == all_pages(records, "'") == []
     assert all_pages(records, only="failures") == sorted(host for host in loaded if loaded[host].failures)
-    loaded["h7.test"].place = RESOLVING
-    assert all_pages(records, only="resolving") == ["h7.test"]
+    (site := next(site for site in loaded.values() if site.queued)).place = RESOLVING
+    assert all_pages(records, only="resolving") == [site.host]
 
 
 def test_a_steady_rate_is_a_flat_line_however_late_the_samples():
