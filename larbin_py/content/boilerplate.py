@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 SAMPLE_PAGES = 30
 MAX_BLOCKS = 500_000  # of all sites together, at about 100 bytes each
 _MAX_BLOCKS_A_PAGE = 2000
-_LEAST_PAGES, _LEAST_SHARE = 3, 0.5
+LEAST_PAGES, _LEAST_SHARE = 3, 0.5
 
 
 class Site:
@@ -20,7 +20,7 @@ class Site:
         return hash(text) in self.counts
 
     def repeats(self, text: str) -> bool:
-        return self.counts[hash(text)] >= max(_LEAST_PAGES, _LEAST_SHARE * self.pages)
+        return self.counts[hash(text)] >= max(LEAST_PAGES, _LEAST_SHARE * self.pages)
 
 
 class Boilerplate:
@@ -49,6 +49,6 @@ class Boilerplate:
         site.pages += bool(keys)
         site.offered += 1
         if site.offered == SAMPLE_PAGES:
-            least = max(_LEAST_PAGES, _LEAST_SHARE * site.pages)
+            least = max(LEAST_PAGES, _LEAST_SHARE * site.pages)
             site.counts = Counter({key: count for key, count in site.counts.items() if count >= least})
         self._size += len(site.counts) + 10 * (site.offered == 1)

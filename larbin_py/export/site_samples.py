@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from larbin_py import runtime
-from larbin_py.content.boilerplate import Boilerplate
+from larbin_py.content.boilerplate import LEAST_PAGES, Boilerplate
 from larbin_py.export.archive import Unreadable
 from larbin_py.export.page import Page
 from larbin_py.export.rows import STORED, Row, Source
@@ -26,8 +26,12 @@ def teach(boilerplate: Boilerplate, sources: Sequence[Source], wanted: Iterable[
         db.executemany("INSERT OR IGNORE INTO hosts (host, pages) VALUES (?, 0)", hosts_of(wanted))
         db.executemany("UPDATE hosts SET pages = pages + 1 WHERE host = ?", hosts_of(stored()))
         for row in stored():
-            url, query = row.content_url, "SELECT 1 FROM hosts WHERE host = ? AND pages > 1"
-            if row.capture and db.execute(query, (host_of(url),)).fetchone() and boilerplate.wants(url):
+            url, query = row.content_url, "SELECT 1 FROM hosts WHERE host = ? AND pages >= ?"
+            if (
+                row.capture
+                and boilerplate.wants(url)
+                and db.execute(query, (host_of(url), LEAST_PAGES)).fetchone()
+            ):
                 with contextlib.suppress(Unreadable):  # The second pass reports it.
                     if parsed := Page(row, row.capture, limit).parsed:
                         parsed.extract().teach(boilerplate)
