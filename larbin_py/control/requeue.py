@@ -111,7 +111,9 @@ def _requeue_missing(g: Global, wanted: Callable[[Ended], bool], age: float) -> 
                     yield from archive.recall(capture, g.store.archiver)
                     yield from (None for _ in archive.stored(capture))
                 except ArchiveError as error:
-                    g.warn_once(f"archived pages are left unchecked: {error}")
+                    g.warn_once(message := f"archived pages are left unchecked: {error}")
+                    if g.settings.exit_at_end:
+                        g.error = message
                 except Unreadable:
                     if scheduler.requeue_id(
                         entry.id, g.poller.now, recheck=True
