@@ -86,7 +86,6 @@ class Store:
         self.scheduler.reconfigure(rules.policy, self._poller.now)
         self.pipeline.set_scope(rules.scope)
         self.credentials.give_to(rules.requests)
-        self.archiver.aim_at(rules.settings.archive_to)
 
     def commit(self) -> None:
         """Make everything up to now survive a crash, in one step."""
