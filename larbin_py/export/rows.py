@@ -23,7 +23,8 @@ STORED_OR_REDIRECTED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANG
 STORED_OR_ENDED = f"{STORED} UNION ALL SELECT id FROM ended WHERE {_IN_RANGE}"
 REDIRECTED_OR_ALIAS = f"""SELECT id FROM ended WHERE {_IN_RANGE} AND final_url != ''
     UNION ALL SELECT id FROM urls WHERE {_IN_RANGE} AND kind = {ALIAS}"""
-ENDED_OR_REFUSED = f"""SELECT id FROM ended WHERE {_IN_RANGE} UNION ALL SELECT id FROM urls WHERE {_IN_RANGE}
+ENDED_OR_REFUSED = f"""SELECT id FROM ended WHERE {_IN_RANGE} AND outcome != 'noSitemap'
+    UNION ALL SELECT id FROM urls WHERE {_IN_RANGE}
     AND kind != {SUPERSEDED} AND refusal != '' AND instr(:refusals, ' ' || refusal || ' ')"""
 _QUERY = f"""
     SELECT {ENTRY_COLUMNS}, coalesce(e.outcome, u.refusal), coalesce(e.status, 0), coalesce(e.time, 0),

@@ -124,6 +124,7 @@ def test_a_sitemap_that_is_not_there_leaves_no_trace(larbin, web, answer):
     web.routes = {"/": page(), "/sitemap.xml": answer}
     assert "sitemap" not in larbin("crawl", web.url()).stderr.lower()
     assert web.paths == ["/", "/sitemap.xml"]
+    assert "sitemap" not in larbin("export", "-f", "csv").stdout.lower()
     assert [*larbin.outcomes("crawl")] == [each.url for each in larbin.records(within="crawl")] == [web.url()]
 
 
