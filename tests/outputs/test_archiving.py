@@ -185,6 +185,7 @@ def test_the_same_bytes_move_again_and_others_replace_nothing(archive, move, tmp
         move(archive, content[:-1] + bytes([content[-1] ^ 1]))
     assert len([*tmp_path.glob("warc/x.*")]) == 2
     file = archived_file.ArchivedFile("x.warc.gz", Receipts(tmp_path / "warc").get("x.warc.gz"))
+    assert Receipts(tmp_path / "warc").place_of("warc/x.warc.gz") == file.url == f"{archive}/x.warc.gz"
     for offset in (5, 105, 90_000, 7, len(content) - 50, len(content)):
         assert file.read(offset, 100) == content[offset : offset + 100]
 

@@ -45,6 +45,11 @@ class Receipts:
             pass
         raise ArchiveError(f"{path} is damaged, or from a newer release")
 
+    def place_of(self, file: str) -> str:
+        """Of a file named from the crawl folder: its place in the archive, or else that name."""
+        name = file.removeprefix("warc/")
+        return f"{self.get(name).archive}/{name}" if name != file and self.has(name) else file
+
     def keep(self, name: str, receipt: Receipt) -> None:
         self._folder.mkdir(exist_ok=True)
         draft = self._path(name).with_suffix(".new")
