@@ -179,7 +179,7 @@ class ClusterControls(Controls):
 
     def _ask_others(self, action: str, arguments: list[Any], done: Callable[[dict[str, Any]], None]) -> None:
         """`done` gets what `_answer` gave on each node that answered in time, by the node's name."""
-        question, expected = os.urandom(6).hex(), len(self._backlog.members.running_others)
+        question, expected = os.urandom(6).hex(), len(self._backlog.members.responsive_others)
         answers: dict[str, Any] = {}
 
         def finish() -> None:
@@ -192,12 +192,12 @@ class ClusterControls(Controls):
                 finish()
 
         self._questions[question] = heard
-        if not expected or self._backlog.trouble:
+        if self._backlog.trouble or not self._backlog.members.running_others:
             finish()
         else:
             self._tell("question", question, action, arguments)
             self._backlog.beat_soon()
-            self._g.poller.after(ANSWER_SECONDS, finish)
+            self._g.poller.after(ANSWER_SECONDS if expected else 0, finish)
 
     def _answer(self, question: str, action: str, arguments: list[Any]) -> None:
         def reply(answer: object) -> None:

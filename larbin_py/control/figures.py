@@ -50,7 +50,7 @@ def own_figures(g: Global) -> dict[str, Any]:
         "queued": scheduler.backlog.queued,
         "retrying": scheduler.sites.retrying,
         "outcomes": dict(+scheduler.outcomes),
-        "refused_links": dict(scheduler.refused),
+        "refused_links": dict(+scheduler.refused),
         "changes": dict(statistics.changes),
         "totals": {name: statistics.events[name] for name in ("pages", "received", "retries", "repaired")},
         "pages_per_s": _rounded(rates.pages),

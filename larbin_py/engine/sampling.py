@@ -16,8 +16,8 @@ _SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
 def sample_waits(g: Global) -> None:
     scheduler, now = g.store.scheduler, g.poller.tick()
     is_held = g.paused or g.ending or g.disk_trouble or scheduler.backlog.trouble
-    sites = [] if is_held else waiting.sample(scheduler.sites, now)
-    if not sites:
+    sites = waiting.sample(scheduler.sites, now) if scheduler.backlog.queued and not is_held else []
+    if not (sites or scheduler.backlog.unsorted):
         g.history.stood_still(now)
     g.bottleneck.longest_queue_seconds = max(
         (max(site.due - now, 0) + max(site.queued - 1, 0) * site.wait for site in sites), default=0

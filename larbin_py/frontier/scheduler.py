@@ -136,8 +136,9 @@ class Scheduler:
     def lift(self, links: Links, now: float) -> int:
         """Accept refused links after all, as the settings have changed. Returns how many were new."""
         count = len(self.add(links._replace(refusal=None), now).accepted.urls)
-        if links.refusal in TRAPS:
-            self.outcomes[links.refusal] -= count
+        assert links.refusal
+        counts = self.outcomes if links.refusal in TRAPS else self.refused
+        counts[links.refusal] = max(counts[links.refusal] - count, 0)
         return count
 
     def note_robots(self, url: str) -> int:

@@ -39,8 +39,10 @@ class Flow:
             return 0
         gaps = (later - earlier for later, earlier in itertools.pairwise(times))
         last, first = times[0], times[-1]
-        whole_bursts = last - first + max(gaps, default=first - working_since)
-        return amount / max(whole_bursts, now - first, rest, shortest)
+        gap = max(gaps, default=first - working_since)
+        if now - last > max(_RATE_SECONDS, _RESTS_IN_A_RATE * max(rest, gap)):
+            return 0  # The next burst is long overdue.
+        return amount / max(last - first + gap, now - first, rest, shortest)
 
 
 class Rates(NamedTuple):

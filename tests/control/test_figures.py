@@ -13,7 +13,7 @@ from larbin_py.state.database import Notes, reading
 from larbin_py.state.folder import CrawlFolder
 from tests.status.helpers import Site
 from tests.support.larbin import wait_for, with_constants
-from tests.support.web import free_port, page, redirect, reply
+from tests.support.web import free_port, in_turn, page, redirect, reply
 
 ORDER = {"hosts": [], "pattern": "", "outcomes": [], "age": 0}
 BAD = [reply(status=404), reply(status=500), reply(status=500)]
@@ -48,6 +48,7 @@ def check_agreement(larbin, site):
         by_host = Counter(urlsplit(line["final_url"]).hostname for line in lines)
         assert {row["host"]: row[column] for row in rows if row[column]} == by_host, column
     assert sum(count for count, _ in figures["page_sizes"]) == len(pages)
+    assert sum(row["received"] for row in rows) == figures["totals"]["received"]
     assert figures["hosts"]["known"] == len(rows)
     assert figures["hosts"]["failing"] == site.get("/api/hosts", only="failing")["total"]
     fetched = sum(line["outcome"] == "success" for line in larbin.log())
@@ -104,6 +105,27 @@ def test_they_agree_whatever_is_done(larbin, web, rounds):
             if dice.random() < 0.4:
                 check_agreement(larbin, site)
     check_agreement(larbin, site)
+    printed = larbin("status").stdout
+    assert all(f"{count} {outcome}" in printed for outcome, count in larbin.status()["outcomes"].items())
+
+
+def test_the_summary_agrees_after_a_retry(larbin, web):
+    web.routes = {"/": page("/late", "/never"), "/late": in_turn(reply(status=403), page())}
+    assert "2 err40X" in larbin("crawl", "-d", ".", "-s", "waitDuration 0", web.url(), expect=None).stderr
+    summary = larbin("retry", "-d", ".", expect=None).stderr
+    assert "Fetched 1 page " in summary and "1 err40X" in summary
+    assert Counter(larbin.outcomes().values()) == {"success": 2, "err40X": 1}
+
+
+def test_links_that_a_reload_admits_are_no_longer_turned_down(larbin, web):
+    web.routes, web.default = {"/": page("/a", "/b")}, page()
+    start(larbin, f"startUrl {web.url()}", "exclude /a", "exclude /b")
+    wait_for(lambda: larbin.status()["refused_links"] == {"excluded": 2})
+    larbin.write_conf("exclude /b")
+    larbin.ask("reload")
+    assert wait_for(lambda: (now := larbin.status())["pages"] == 2 and now)["refused_links"] == {
+        "excluded": 1
+    }
 
 
 def test_trouble_counts_under_its_host_and_survives_a_kill(larbin, web):

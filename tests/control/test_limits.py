@@ -104,6 +104,13 @@ def test_the_rate_and_the_time_left_hold_between_two_pages(larbin, web):
     assert figures["time_left_s"] == pytest.approx(5 * 200, rel=0.1)
 
 
+def test_the_rate_falls_to_nothing_when_pages_stop_coming():
+    history = History(None)
+    for second in range(30):
+        history.record(1.8e9 + second, 100 * min(second, 10), 0, 0)
+    assert history.rates(0).pages == 0
+
+
 @pytest.mark.parametrize(("rest", "spread"), [(0, 1), (3, 1), (20, 1), (20, 5), (20, 20), (3600, 2)])
 def test_the_rate_is_steady_however_the_pages_bunch(rest, spread):
     history, pages, period = History(None), 0, max(rest, 1)

@@ -100,6 +100,11 @@ class Membership:
         return sorted(name for name, node in self.others.items() if node["alive"])
 
     @property
+    def responsive_others(self) -> list[str]:
+        since = self._beat - totals.SILENT_SECONDS
+        return [name for name in self.running_others if self.others[name]["beat"] >= since]
+
+    @property
     def alive(self) -> list[str]:
         return sorted([self.name, *self.running_others])
 
