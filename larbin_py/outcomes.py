@@ -49,9 +49,15 @@ Outcome = Literal[
 
 # What each means, and what to do about it.
 MEANINGS: dict[Outcome, tuple[str, str]] = {
-    "success": ("The server sent the page.", ""),
-    "duplicate": ("The same content was already stored under another URL.", ""),
-    "err30X": ("A redirect that was not followed, mostly because its target is already known.", ""),
+    "success": ("The server sent the page.", "Nothing. `larbin recrawl` checks it for changes."),
+    "duplicate": (
+        "The same content was already stored under another URL.",
+        "Nothing. Without `pageNoDuplicate`, each copy is stored.",
+    ),
+    "err30X": (
+        "A redirect that was not followed, mostly because its target is already known.",
+        "Ask `larbin why` about its target.",
+    ),
     "err40X": ("The server has no such page, or refused it.", "Check the URL."),
     "err50X": ("The server failed.", "Run `larbin retry` later."),
     "challenge": (
@@ -72,7 +78,10 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     "proxyError": ("The proxy refused the request.", "Check `proxy` and its credentials."),
     "timeout": ("The server took too long to answer.", "Raise `readTimeout`, then run `larbin retry`."),
     "earlyStop": ("The connection ended before a reply.", "Run `larbin retry` later."),
-    "badResponse": ("The reply was not usable HTTP.", ""),
+    "badResponse": (
+        "The reply was not usable HTTP.",
+        "Try the URL in a browser. If it works there, run `larbin retry`.",
+    ),
     "truncated": (
         "Only part of the body was taken, or its compression is damaged.",
         "If a limit cut it, raise `maxPageSize` or `fetchTimeout`. Then run `larbin retry`.",
@@ -84,7 +93,10 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
         "Name the page that lists the files; for part of an S3 bucket, that is `BUCKET/?prefix=PATH/`.",
     ),
     "badUrl": ("The input is not an http or https URL.", "Correct the line."),
-    "redirectLoop": ("The redirects go in a circle, or past `maxRedirects`.", ""),
+    "redirectLoop": (
+        "The redirects go in a circle, or past `maxRedirects`.",
+        "If a browser gets through, raise `maxRedirects` or set `cookieFile`. Then run `larbin retry`.",
+    ),
     "forbiddenRobots": (
         "robots.txt forbids it.",
         "With the owner's consent, `--ignore-robots` (key `ignoreRobots`) overrides it.",
@@ -94,18 +106,33 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
         "Run `larbin retry` later.",
     ),
     "forbiddenAddress": ("The address is not a public one.", "`allowAddresses` admits it."),
-    "blocked": ("The host is on the block list.", ""),
+    "blocked": (
+        "The host is on the block list.",
+        "`larbin unblock` takes it off, and queues its URLs again.",
+    ),
     "hostParked": ("The host asks for a longer wait than we hold for.", "Raise `maxCrawlDelay`."),
-    "hostBudget": ("The host has had its `pagesPerHost`.", ""),
+    "hostBudget": ("The host has had its `pagesPerHost`.", "Raise `pagesPerHost`."),
     "callbackError": ("A callback raised an exception.", "Fix it, then run `larbin retry`."),
-    "noSitemap": ("The site has no `/sitemap.xml`. Nothing named it, so it gets no line in the log.", ""),
-    "logsOut": ("The crawl is logged in, and the link would log out or act in the user's name.", ""),
-    "tooDeep": ("More links from a seed than `depthInSite` allows.", ""),
-    "outSite": ("On another host, with `noExternalLinks` or `lockSite` set.", ""),
-    "outOfScope": ("Outside `limitToDomain`, or not beneath a start URL.", ""),
-    "excluded": ("Left out by `include` or `exclude`.", ""),
-    "forbiddenExtension": ("Its extension is in `forbiddenExtensions`.", ""),
-    "forbiddenCGI": ("It has a query, and `getCGI` is off.", ""),
+    "noSitemap": (
+        "The site has no `/sitemap.xml`. Nothing named it, so it gets no line in the log.",
+        "Nothing.",
+    ),
+    "logsOut": (
+        "The crawl is logged in, and the link would log out or act in the user's name.",
+        "If it is safe, name it yourself: `larbin fetch` takes any URL.",
+    ),
+    "tooDeep": ("More links from a seed than `depthInSite` allows.", "Raise `depthInSite` (`--depth`)."),
+    "outSite": (
+        "On another host, with `noExternalLinks` or `lockSite` set.",
+        "Turn those off, or give the URL as a seed.",
+    ),
+    "outOfScope": (
+        "Outside `limitToDomain`, or not beneath a start URL.",
+        "Add its domain to `limitToDomain`, or give it as a start URL.",
+    ),
+    "excluded": ("Left out by `include` or `exclude`.", "Change the patterns."),
+    "forbiddenExtension": ("Its extension is in `forbiddenExtensions`.", "Take the extension off that list."),
+    "forbiddenCGI": ("It has a query, and `getCGI` is off.", "Set `getCGI`."),
     "trapLength": ("Longer than `maxUrlLength`.", "Raise it for a real page."),
     "trapRepeat": (
         "Its path repeats itself more than `maxRepeats` times.",
@@ -115,7 +142,7 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
         "Its path has had `maxQueries` queries, or a long chain of them that brings nothing new.",
         "Raise `maxQueries` to go on, or `exclude` the path.",
     ),
-    "trapSession": ("A known URL but for a session id.", ""),
+    "trapSession": ("A known URL but for a session id.", "Nothing. The page is fetched under its first URL."),
 }
 
 # The URL was dealt with as the operator wished.

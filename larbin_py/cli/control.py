@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from larbin_py.cli.hosts import trouble_of
 from larbin_py.cli.options import connect, crawl_options, find_folders, say
 from larbin_py.errors import LarbinError
 
@@ -73,9 +74,10 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
             "Pages",
             f"{figures['pages']:,} ({figures['pages_per_s']:,.1f}/s, {show_size(figures['bytes_per_s'])}/s)",
         ),
-        ("Queued", f"{figures['queued']:,}"),
+        ("Queued", _queued(figures)),
         ("Outcomes", ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes) or "none yet"),
         ("Hosts", f"{figures['hosts']['known']:,}"),
+        *_failing(figures),
         ("Sockets", f"{sockets['active']:,} of {sockets['limit']:,} in use"),
         (
             "Memory",
@@ -86,14 +88,44 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
             f"{limit['what']}. {limit['text']}" + (f" See {limit['key']}." if limit["key"] else ""),
         ),
     ]
-    for node in figures.get("nodes", ()):
-        facts.append(
-            (
-                "Node",
-                f"{node['name']}: {node['state']}, {node['pages']:,} pages, {node['partitions']} partitions",
-            )
-        )
-    _print_facts(facts)
+    facts += [("Such as", ", ".join(limit["hosts"]))] if limit["hosts"] else []
+    facts += [("Archive", _archive(figures["archive"]))] if figures["archive"] else []
+    _print_facts(facts + [("Node", _node(node)) for node in figures.get("nodes", ())])
+
+
+def _queued(figures: dict[str, Any]) -> str:
+    from larbin_py.text import show_duration
+
+    parts = [f"{figures['queued']:,}"]
+    if figures["retrying"]:
+        parts.append(f"{figures['retrying']:,} of them for another try")
+    if figures["time_left_s"]:
+        parts.append(f"about {show_duration(figures['time_left_s'])} left")
+    return "; ".join(parts)
+
+
+def _failing(figures: dict[str, Any]) -> list[tuple[str, str]]:
+    lines = [f"{row['host']}: {trouble_of(row)}" for row in figures["failing_hosts"]]
+    if (more := figures["hosts"]["failing"] - len(lines)) > 0:
+        lines.append(f"and {more:,} more; see `larbin hosts --failing`")
+    return [("" if number else "Failing", line) for number, line in enumerate(lines)]
+
+
+def _archive(archive: dict[str, Any]) -> str:
+    from larbin_py.text import count_of, show_duration, show_size
+
+    waiting = f"{archive['waiting_files']:,} waiting ({show_size(archive['waiting_bytes'])})"
+    text = f"{count_of(archive['moved_files'], 'file')} moved to {archive['to']}, {waiting}"
+    if archive["error"]:
+        text += f"; failing for {show_duration(archive['failing_s'])}: {archive['error']}"
+    return text
+
+
+def _node(node: dict[str, Any]) -> str:
+    parts = [node["state"], f"{node['pages']:,} pages", f"{node['partitions']} partitions"]
+    if node["archive"] and node["archive"]["error"]:
+        parts.append(f"its archive is failing: {node['archive']['error']}")
+    return f"{node['name']}: {', '.join(parts)}"
 
 
 @click.command()
@@ -107,19 +139,27 @@ def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None
     try:
         story = connect(folder, conf).ask("why", url=url)
     except NotRunning:
-        from larbin_py.jobs.stored import story_from_disk
-        from larbin_py.status.why import best_of
-
-        story = best_of([story_from_disk(found, url) for found in find_folders(folder, conf)])
+        story = _story_from_disk(find_folders(folder, conf), url)
     if as_json:
         _print_json(story)
         return
     say(story["url"])
     say(f"{story['state']}{' (' + story['outcome'] + ')' if story['outcome'] else ''}: {story['summary']}")
     chain = story["chain"][:-1]
-    _print_facts(
-        story["facts"] + [("" if step else "Found through", link) for step, link in enumerate(chain)]
-    )
+    links = [("" if step else "Found through", link) for step, link in enumerate(chain)]
+    _print_facts([*story["facts"], *links, ("What to do", story["advice"])])
+
+
+def _story_from_disk(folders: "list[CrawlFolder]", url: str) -> dict[str, Any]:
+    from larbin_py.jobs.stored import story_from_disk
+    from larbin_py.status.why import Answer, Story, best_of, follow
+
+    def tell(text: str, answer: Answer) -> None:
+        answer(best_of([story_from_disk(found, text) for found in folders]))
+
+    stories: list[Story] = []
+    follow(tell, url, stories.append)
+    return stories[0]
 
 
 @click.command()

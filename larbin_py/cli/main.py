@@ -5,13 +5,14 @@ import sys
 import click
 
 from larbin_py import runtime
-from larbin_py.cli import control, daemon, export, jobs, rooms, signals, stored
+from larbin_py.cli import control, daemon, export, hosts, jobs, rooms, signals, stored
 from larbin_py.errors import LarbinError
 from larbin_py.version import __version__
 
 _COMMANDS = (
     *(daemon.run, jobs.crawl, jobs.fetch, jobs.mirror, rooms.rooms, daemon.demo, daemon.check),
     *(control.feed, control.status, control.why, control.pause, control.resume, control.reload, control.stop),
+    *(hosts.hosts, hosts.block, hosts.unblock, hosts.pace),
     *(export.export, stored.retry, stored.recrawl),
 )
 

@@ -2,16 +2,19 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from larbin_py.chores import Work
+from larbin_py.conf.values import Pace
 from larbin_py.control import views
-from larbin_py.control.controls import Controls, host_to_drop
+from larbin_py.control.controls import Controls
 from larbin_py.control.figures import own_figures
+from larbin_py.control.restraints import change_blocks, change_paces
 from larbin_py.control.views import View
 from larbin_py.errors import LarbinError
+from larbin_py.frontier.reach import Reach, total_of
 from larbin_py.frontier.shared.backlog import SharedBacklog
 from larbin_py.frontier.shared.history import KEEP_SECONDS
 from larbin_py.frontier.shared.server import ServerTrouble
@@ -19,6 +22,10 @@ from larbin_py.status.why import Story, best_of
 
 ANSWER_SECONDS = 3
 _DROPPED = "dropped:"  # before a host, in the name of a shared value
+_PACE = "pace:"
+_MATCHED = "cluster_drops"  # the note of what the block list held when it last matched the cluster
+_MOST_BLOCKS_AT_ONCE = 1000  # Each node reads all shared values whenever one changes.
+_ONLY_HERE = "it holds for this node, and for the others only once they can be told"
 
 
 class ClusterControls(Controls):
@@ -61,7 +68,7 @@ class ClusterControls(Controls):
 
     def values_changed(self) -> None:
         self._g.paused = self._values.get("paused", False)
-        self._soon(self._follow_drops)
+        self._soon(self._follow_restraints)
 
     def server_lost_too_much(self) -> None:
         self._g.stop(
@@ -84,15 +91,14 @@ class ClusterControls(Controls):
         super().resume()
         self._share("paused", False)
 
-    def drop_host(self, host: str) -> None:
-        super().drop_host(host := host_to_drop(host))
-        self._note_drop(host, dropped=True)
-        self._share(_DROPPED + host, True)
+    def _change_blocks(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        super()._change_blocks(add, remove)
+        self._share_blocks(dict.fromkeys(add, True) | dict.fromkeys(remove, False))
+        self._announce(_ONLY_HERE)
 
-    def take_back_host(self, host: str) -> None:
-        super().take_back_host(host := host_to_drop(host))
-        self._note_drop(host, dropped=False)
-        self._share(_DROPPED + host, False)
+    def _change_pace(self, domain: str, pace: Pace | None) -> None:
+        super()._change_pace(domain, pace)
+        self._share(_PACE + domain, pace._asdict() if pace else False)
 
     def stop(self) -> None:
         super().stop()
@@ -111,20 +117,27 @@ class ClusterControls(Controls):
         message = super().reload()
         self._backlog.agreement.reloaded(self._g.settings, by_operator=by_operator)
         if not self._g.rolled_back:
-            self._follow_drops()
+            self._follow_restraints()
         return message
 
     def requeue(self, order: dict[str, Any], done: Callable[[int | None], None]) -> None:
-        self._tell("requeue", order)
+        counts: list[int | None] = []  # this node's, and the sum of the others that answer in time
+
+        def add(count: int | None) -> None:
+            counts.append(count)
+            if len(counts) == 2:
+                done(None if None in counts else sum(filter(None, counts)))
+
         self._announce("nothing was queued")
-        super().requeue(order, done)
+        self._ask_others("requeue", [order], lambda others: add(sum(filter(None, others.values()))))
+        super().requeue(order, add)
 
     def _tell(self, action: str, *arguments: object) -> None:
         self._backlog.members.say({"action": action, "arguments": arguments})
 
-    def _share(self, name: str, value: bool) -> None:
+    def _share(self, name: str, value: object) -> None:
         self._values.set(name, value)
-        self._announce("it holds for this node, and for the others only once they can be told")
+        self._announce(_ONLY_HERE)
 
     def _announce(self, otherwise: str) -> None:
         """A command succeeds only if the other nodes will hear of it."""
@@ -133,28 +146,38 @@ class ClusterControls(Controls):
         except ServerTrouble as trouble:
             raise LarbinError(f"{otherwise}: {trouble}") from None
 
-    # ---- Dropped hosts ----
+    # ---- Blocks and paces ----
 
-    def _follow_drops(self) -> None:
-        """Bring the block list into line with the cluster's drops. Each is carried out only once here."""
-        carried_out = set(self._g.store.notes.get("cluster_drops", ()))
-        for host, dropped in self._values.with_prefix(_DROPPED).items():
-            with contextlib.suppress(LarbinError):  # it is tried again at the next change or start
-                if dropped and host not in carried_out:
-                    super().drop_host(host)
-                    self._note_drop(host, dropped=True)
-                elif dropped and not self._g.rules.block_list.rule_for(host):
-                    # The operator has taken it off this node's list, and that holds for all nodes.
-                    self._values.set(_DROPPED + host, False)
-                    self._note_drop(host, dropped=False)
-                elif not dropped and host in carried_out:
-                    super().take_back_host(host)
-                    self._note_drop(host, dropped=False)
+    def _share_blocks(self, ordered: dict[str, bool]) -> None:
+        """Share these orders, and all that has changed in this node's file since it matched the cluster."""
+        listed, before = self._listed(), set(self._g.store.notes.get(_MATCHED, ()))
+        changes = {entry: entry in listed for entry in listed ^ before} | ordered
+        self._g.store.notes.set(_MATCHED, sorted(listed))
+        if len(changes) > _MOST_BLOCKS_AT_ONCE:
+            raise LarbinError(
+                f"{len(changes):,} changes to the block list at once hold for this node only; "
+                "give every node so long a list as its `blockList`"
+            )
+        for entry, is_blocked in changes.items():
+            self._values.set(_DROPPED + entry, is_blocked)
 
-    def _note_drop(self, host: str, *, dropped: bool) -> None:
-        notes = self._g.store.notes
-        others = set(notes.get("cluster_drops", ())) - {host}
-        notes.set("cluster_drops", sorted(others | {host} if dropped else others))
+    def _follow_restraints(self) -> None:
+        g = self._g
+        try:
+            paces = self._values.with_prefix(_PACE)
+            change_paces(g, {domain: Pace(**pace) if pace else None for domain, pace in paces.items()})
+            self._share_blocks({})
+            shared, listed = self._values.with_prefix(_DROPPED), self._listed()
+            add = {entry for entry, is_blocked in shared.items() if is_blocked} - listed
+            remove = {entry for entry, is_blocked in shared.items() if not is_blocked} & listed
+            if add or remove:
+                change_blocks(g, add, remove)
+                g.store.notes.set(_MATCHED, sorted(listed - remove | add))
+        except LarbinError as error:  # It is tried again at the next change or start.
+            g.warn_once(str(error))
+
+    def _listed(self) -> set[str]:
+        return self._g.rules.block_list.listed_in(self._g.folder.block_list)
 
     # ---- Questions, and what other nodes say ----
 
@@ -176,6 +199,12 @@ class ClusterControls(Controls):
             answer(whole and whole | {"silent_nodes": sorted(members.others.keys() - others.keys())})
 
         super().view(name, asked, lambda own: self._ask_others("view", [name, asked], partial(finish, own)))
+
+    def _find_reach(self, entry: str, found: Callable[[Reach], None]) -> None:
+        def finish(own: Reach, others: dict[str, list[Any]]) -> None:
+            found(total_of([own, *map(Reach._make, others.values())]))
+
+        super()._find_reach(entry, lambda own: self._ask_others("reach", [entry], partial(finish, own)))
 
     def _ask_others(self, action: str, arguments: list[Any], done: Callable[[dict[str, Any]], None]) -> None:
         """`done` gets what `_answer` gave on each node that answered in time, by the node's name."""
@@ -209,6 +238,10 @@ class ClusterControls(Controls):
                 super().why(text, reply)
             case "view", [name, asked]:
                 super().view(name, asked, reply)
+            case "reach", [entry]:
+                super()._find_reach(entry, reply)
+            case "requeue", [order]:
+                super().requeue(order, reply)
 
     def _with_what_the_server_knows(self, story: Story) -> Story:
         if (
@@ -219,7 +252,7 @@ class ClusterControls(Controls):
             summary = (
                 "The cluster knows it: it waits on the server, or a node that is not running has fetched it."
             )
-            return story | {"state": "queued", "summary": summary}
+            return story | {"state": "queued", "summary": summary, "advice": "Wait, or start that node."}
         return story
 
     def _act_on(self, action: str, arguments: list[Any]) -> None:
@@ -236,8 +269,6 @@ class ClusterControls(Controls):
                 case "raise_priority", [urls, priority]:
                     self._g.store.scheduler.raise_priority(urls, priority, self._g.poller.now)
                     self._backlog.raise_on_arrival(urls, priority)
-                case "requeue", [order]:
-                    super().requeue(order, lambda count: None)
 
 
 def _from_node(story: Story, node: str) -> Story:

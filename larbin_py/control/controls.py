@@ -1,22 +1,28 @@
 """The operator's hold on a running crawl: the Console that the page and the control socket are given."""
 
 import logging
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from larbin_py.chores import Work
 from larbin_py.conf.settings import KEYS, START_ONLY, Settings
-from larbin_py.conf.values import domain
+from larbin_py.conf.values import Pace
+from larbin_py.control import restraints
 from larbin_py.control.figures import figures
+from larbin_py.control.records import records_of
 from larbin_py.control.rejudging import judge_again
 from larbin_py.control.requeue import carry_out_order
+from larbin_py.control.restraints import BlockedUrls, typed_domain, typed_entry, typed_pace
 from larbin_py.control.views import View, show_view
 from larbin_py.engine.core import Global
 from larbin_py.engine.seeds import accept
-from larbin_py.errors import LarbinError
+from larbin_py.errors import LarbinError, UsageError
+from larbin_py.frontier.reach import Reach, describe, find_reach
+from larbin_py.frontier.site import Site
 from larbin_py.inputs.feeder import Report
 from larbin_py.inputs.seed import Batch
-from larbin_py.state.folder import CrawlFolder, sync
+from larbin_py.state.folder import CrawlFolder
 from larbin_py.status.why import Records, story
 
 log = logging.getLogger(__name__)
@@ -25,7 +31,8 @@ log = logging.getLogger(__name__)
 class Controls:
     def __init__(self, g: Global, read_settings: Callable[[], Settings]) -> None:
         self._g, self._read_settings = g, read_settings
-        self.page_url = ""
+        self.page_url = self._block_list_problem = ""
+        restraints.on_edit(g, self._take_edit)
 
     @property
     def folder(self) -> CrawlFolder:
@@ -45,8 +52,7 @@ class Controls:
         }
 
     def records(self) -> Records:
-        g, scheduler = self._g, self._g.store.scheduler
-        return Records(scheduler.ledger, scheduler.sites, scheduler.queues, g.poller.now, g.rules.against)
+        return records_of(self._g)
 
     def view(self, name: str, arguments: Mapping[str, str], answer: Callable[[View | None], None]) -> None:
         show_view(self._g, self.records, name, arguments, answer)
@@ -98,34 +104,69 @@ class Controls:
         log.info(message := "reloaded" + (f"; a restart is needed for {unchanged}" if fixed else ""))
         return message
 
-    def drop_host(self, host: str) -> None:
-        g = _writable(self._g)
-        host = host_to_drop(host)
-        if g.rules.block_list.rule_for(host):
-            return
-        g.rules.block_list.append_to(g.folder.block_list, host)
-        judge_again(g)  # so that taking it off the list again counts as a change
-        log.info("%s is now on the block list", host)
-        g.store.scheduler.call_now(host, g.poller.now)
+    def restraints(self) -> dict[str, Any]:
+        return restraints.listing(self._g) | {"problem": self._block_list_problem}
 
-    def take_back_host(self, host: str) -> None:
-        """Undo `drop_host`. The URLs that it cost are queued again."""
-        g, host = _writable(self._g), host_to_drop(host)
-        if (file := g.folder.block_list).exists():
-            lines = file.read_bytes().splitlines(keepends=True)
-            kept = [line for line in lines if line.strip().removeprefix(b".") != host.encode()]
-            (draft := file.with_suffix(".new")).write_bytes(b"".join(kept))
-            sync(draft)
-            draft.replace(file)
-            sync(file.parent)
-        g.apply(g.rules.renewed(g.settings))
-        judge_again(g)
-        if rule := g.rules.block_list.rule_for(host):
-            raise LarbinError(f"{host} is still blocked by the entry {rule}; take that off the block list")
-        log.info("%s is off the block list", host)
+    def reach(self, name: str, answer: Callable[[dict[str, Any]], None]) -> None:
+        entry = typed_entry(name)
+
+        def found(reach: Reach) -> None:
+            answer({"entry": entry, "text": describe(entry, reach), **reach._asdict()})
+
+        self._find_reach(entry, found)
+
+    def _find_reach(self, entry: str, found: Callable[[Reach], None]) -> None:
+        def work() -> Work:
+            found((yield from find_reach(g.store.db, entry)))
+
+        (g := _writable(self._g)).store.scheduler.sites.flush()
+        g.store.chores.add(work())
+
+    def block(self, names: Sequence[str]) -> None:
+        self._change_blocks(add=list(map(typed_entry, names)))
+
+    def unblock(self, names: Sequence[str]) -> dict[str, bool]:
+        g, entries = self._g, list(map(typed_entry, names))
+        listed = g.rules.block_list.listed_in(g.folder.block_list)
+        self._change_blocks(remove=entries)
+        for entry in entries:
+            if rule := g.rules.admission.block_on(g.store.scheduler.sites.peek(entry) or Site(entry)):
+                how = "unblock that" if rule in listed else f"edit {g.settings.block_list}, and reload"
+                raise LarbinError(f"{entry} is still blocked by the entry {rule}; {how}")
+        return {entry: entry in listed for entry in entries}
+
+    def _change_blocks(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        restraints.change_blocks(_writable(self._g), add, set(remove))
+
+    def _take_edit(self) -> None:
+        self._block_list_problem = ""
+        try:
+            self._change_blocks()
+        except UsageError as error:
+            self._block_list_problem = f"the edit of the block list is not in force: {error}"
+            log.error("%s", self._block_list_problem)
+        except LarbinError as error:
+            log.warning("the block list has changed; %s", error)
+
+    def set_pace(self, name: str, wait: str | None, sockets: str = "") -> None:
+        domain = typed_domain(name)
+        self._change_pace(domain, None if wait is None else typed_pace(self._g, domain, wait, sockets))
+
+    def _change_pace(self, domain: str, pace: Pace | None) -> None:
+        restraints.change_paces(_writable(self._g), {domain: pace})
+
+    def retry_host(self, name: str, done: Callable[[int | None], None]) -> None:
+        self.requeue(
+            {"hosts": [typed_domain(name)], "outcomes": [], "pattern": "", "age": 0, "recheck": False}, done
+        )
 
     def requeue(self, order: dict[str, Any], done: Callable[[int | None], None]) -> None:
         g = _writable(self._g)
+
+        def work() -> Work:
+            is_plain = order["hosts"] and not (order["recheck"] or order["outcomes"] or order["pattern"])
+            hurried = (yield from restraints.retry_now(g, order["hosts"])) if is_plain else 0
+            carry_out_order(g, order, lambda count: queued(hurried + count))
 
         def queued(count: int) -> None:
             g.checkpoint()
@@ -136,7 +177,7 @@ class Controls:
             done(None)
 
         g.on_roll_back.append(undone)
-        carry_out_order(g, order, queued)
+        g.store.chores.add(work())
 
 
 def warn_of_few_sockets(g: Global) -> None:
@@ -144,17 +185,10 @@ def warn_of_few_sockets(g: Global) -> None:
         log.warning("the limit on open files allows only %d sockets; see `ulimit -n`", g.pool.limits.sockets)
 
 
-def host_to_drop(text: str) -> str:
-    try:
-        return domain(f"[{text}]" if text.count(":") > 1 and "[" not in text else text)
-    except ValueError as error:
-        raise LarbinError(str(error)) from None
-
-
 class _Feeding:
     def __init__(self, g: Global, name: str) -> None:
         self._g, self._name, self._store = _writable(g), name, g.store
-        self._report = Report()
+        self._report, self._blocked = Report(), BlockedUrls(g)
         if not g.job:
             raise LarbinError(f"`larbin {g.name}` takes no URLs")
         self._job = g.job
@@ -168,12 +202,14 @@ class _Feeding:
         g = self._intact()
         accepted = accept(batch, self._job, g.store, g.poller.now)
         self._report.count(batch, accepted)
+        self._blocked.count(seed.url for seed in batch.seeds)
         self._g.feeder.count(self._name, batch, accepted)
 
     def finish(self) -> dict[str, Any]:
         g = self._intact()
         self.close(whole=True)
         g.checkpoint()
+        self._report.notes += self._blocked.notes()
         return asdict(self._report)
 
     def close(self, *, whole: bool = False) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from larbin_py.control.limits import limit
+from larbin_py.control.records import records_of
 from larbin_py.engine.core import Global
 from larbin_py.frontier.causes import RESTS
 from larbin_py.frontier.host_table import FAILING_HOSTS_SHOWN
 from larbin_py.outcomes import FINE
 from larbin_py.status.hosts import host_row
 from larbin_py.status.input_table import input_row
-from larbin_py.status.why import Records
 from larbin_py.version import __version__
 
 _INPUTS_SHOWN = 200
@@ -112,7 +112,7 @@ def _failing_hosts(g: Global) -> list[dict[str, Any]]:
     scheduler = g.store.scheduler
     if not scheduler.sites.failing:
         return []
-    records = Records(scheduler.ledger, scheduler.sites, scheduler.queues, g.poller.now, g.rules.against)
+    records = records_of(g)
     rows = (host_row(records, host) for host in scheduler.sites.worst_failing(FAILING_HOSTS_SHOWN))
     return [row for row in rows if row["state"] == "failing"]
 

@@ -14,7 +14,7 @@ from larbin_py.fetcher.requests import EVERY_SITE, RequestWriter
 from larbin_py.frontier.admission import Admission
 from larbin_py.frontier.block_list import BlockList
 from larbin_py.frontier.links import Links
-from larbin_py.frontier.pace import Pace
+from larbin_py.frontier.pace import Pace, read_paces
 from larbin_py.frontier.policy import Policy
 from larbin_py.net.client import Limits
 from larbin_py.net.failure import Failure
@@ -65,7 +65,7 @@ class Rules:
         self.admission = Admission(settings, self.block_list, self.guard, self.scope.queued_refusal)
         self.policy = Policy(
             settings,
-            Pace(settings),
+            Pace(settings, self.block_list, read_paces(folder)),
             self.admission,
             self.limits.sockets,
             # `header *` would go out in plain text.

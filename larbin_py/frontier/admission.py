@@ -11,6 +11,10 @@ from larbin_py.net.guard import Guard
 from larbin_py.net.resolver import is_address
 
 
+def blocked_by(entry: str) -> Failure:
+    return Failure("blocked", f"{entry} is on the block list")
+
+
 class Admission:
     def __init__(
         self,
@@ -23,8 +27,12 @@ class Admission:
 
     def blocked(self, host_or_address: str) -> Failure | None:
         if self._block_list.any and host_or_address and (rule := self._block_list.rule_for(host_or_address)):
-            return Failure("blocked", f"{rule} is on the block list")
+            return blocked_by(rule)
         return None
+
+    def block_on(self, site: Site) -> str:
+        """The entry that blocks its name or the address that it would be asked at, or ""."""
+        return next(filter(None, map(self._block_list.rule_for, [site.host, *site.addresses[:1]])), "")
 
     def forbidden(self, host: str, target: str) -> Failure | None:
         """By the address guard, which can judge the target only if it is an address."""

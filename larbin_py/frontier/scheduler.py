@@ -426,9 +426,9 @@ class Scheduler:
         self.workbench.configure(policy, now)
 
     def call_now(self, host: str, now: float) -> None:
-        """The host has been blocked, so its queue need not wait to be refused."""
-        if self.sites.peek(host):
-            self.workbench.call_now(self.sites.get(host), now)
+        """The host has been blocked, so it needs nobody, and its retries need not wait to be refused."""
+        self.health.recovered(self.sites.get(host))
+        self.retry_now(host, now)
 
     def retry_now(self, host: str, now: float) -> int:
         """Cut short the waits that the host's failures began. Returns how many URLs waited for a try."""

@@ -82,6 +82,7 @@ class Site:
     newly_resolved: bool = False
 
     # Its pace.
+    blocked: bool = False  # It gets no request, so its queue need not wait to be refused.
     base_wait: float = 0.0
     own_pace: bool = False  # whether that is not waitDuration, but set for this host
     address_wait: float = 0.0
@@ -113,7 +114,7 @@ class Site:
 
     @property
     def due(self) -> float:
-        return max(self.last_end + self.wait, self.hold_until)
+        return 0 if self.blocked else max(self.last_end + self.wait, self.hold_until)
 
     @property
     def pinned(self) -> bool:

@@ -113,7 +113,7 @@ class Workbench:
         wait = site.wait
         if site.active >= (1 if wait else site.sockets):
             return
-        due = max(site.last_end + wait, site.hold_until)
+        due = 0 if site.blocked else max(site.last_end + wait, site.hold_until)
         if site.warm and now > site.freed_at + WARM_SECONDS:
             site.warm = site.turn_left = 0
         if due <= now and site.warm:
@@ -158,11 +158,6 @@ class Workbench:
         self.schedule(site, now)
         if site in self.ready:
             self.ready.move_to_end(site, last=False)
-
-    def call_now(self, site: Site, now: float) -> None:
-        """For a site that will get no request, whose queue has only to be refused."""
-        site.last_end = site.hold_until = 0
-        self.wake(site, now)
 
     def wake(self, site: Site, now: float) -> None:
         """Its wait has become shorter."""

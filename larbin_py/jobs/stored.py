@@ -14,6 +14,7 @@ from larbin_py.frontier.queues import Queues
 from larbin_py.frontier.sites import Sites
 from larbin_py.jobs.call import Call
 from larbin_py.jobs.folder_job import recorded_call
+from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.state.database import Notes, reading
 from larbin_py.state.folder import MIRROR_STATE, CrawlFolder
 from larbin_py.status.why import Records, Story, story
@@ -60,4 +61,15 @@ def story_from_disk(folder: CrawlFolder, url: str) -> Story:
         except LarbinError:  # its conf is gone or broken, but what was recorded can still be told
             rules = Rules(settings := Settings(call.job), Job(), folder)
         ledger, sites = Ledger(db, notes), Sites(db, settings.user_agent, rules.policy.pace.apply)
-        return story(url, Records(ledger, sites, Queues(db, ledger), time.time(), rules.against))
+        records = Records(
+            ledger,
+            sites,
+            Queues(db, ledger),
+            time.time(),
+            rules.against,
+            rules.scope.refusal,
+            rules.policy,
+            Receipts(folder.warcs),
+            halted=f"The crawl is not running; `larbin {call.job}` goes on with it.",
+        )
+        return story(url, records)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
+from larbin_py.frontier.block_list import entry_for
 from larbin_py.inputs.reader import UrlReader
 from larbin_py.outcomes import FINE, MEANINGS, RETRYABLE
 from larbin_py.status import room_table
@@ -12,12 +13,14 @@ from larbin_py.status.arguments import choice, is_descending, offset_in
 from larbin_py.status.console import Console
 from larbin_py.status.history import SERIES
 from larbin_py.status.serving import BODY, Refusal, Response
+from larbin_py.status.why import follow
 from larbin_py.text import printable
 
 Query = dict[str, str]
 Steps = Generator[float | None, Any, object]  # as in serving.Handling
 Endpoint = Callable[[Console, Query], object]
-_POLL, _POLLS = 0.01, 1500
+_POLL, _POLLS = 0.01, 60_000
+_BLOCKS_SHOWN = 200
 
 
 def _text(query: Query, name: str) -> str:
@@ -66,7 +69,7 @@ def _host(console: Console, query: Query) -> Steps:
 
 
 def _why(console: Console, query: Query) -> Steps:
-    return _answer_to(partial(console.why, _text(query, "url")))
+    return _answer_to(partial(follow, console.why, _text(query, "url")))
 
 
 def _feed(console: Console, query: Query) -> Steps:
@@ -94,7 +97,29 @@ def _outcomes(_console: Console, _query: Query) -> object:
     }
 
 
-def _action(act: Callable[[Console, Query], None]) -> Endpoint:
+def _restraints(console: Console, query: Query) -> object:
+    restraints, search = console.restraints(), query.get("search", "").strip().lower()
+    with contextlib.suppress(ValueError):  # It may be only part of a name.
+        search = search if search.isascii() and "/" not in search else entry_for(search)
+    found = [entry for entry in restraints["blocked"] if search in entry]
+    return restraints | {"blocked": found[:_BLOCKS_SHOWN], "total": len(found)}
+
+
+def _retry(console: Console, query: Query) -> Steps:
+    if (count := (yield from _answer_to(partial(console.retry_host, _text(query, "host"))))) is None:
+        raise Refusal(507, "a failed write undid it; try again once the crawl has resumed")
+    return {"queued": count}
+
+
+def _pace(console: Console, query: Query) -> None:
+    console.set_pace(_text(query, "host"), query.get("wait"), query.get("sockets", ""))
+
+
+def _block(console: Console, query: Query) -> None:
+    console.block([_text(query, "host")])
+
+
+def _action(act: Endpoint) -> Endpoint:
     def endpoint(console: Console, query: Query) -> object:
         act(console, query)
         return {"done": True}
@@ -112,6 +137,8 @@ READINGS: dict[str, Endpoint] = {
     "/api/hosts": _view("hosts"),
     "/api/inputs": _view("inputs"),
     "/api/host": _host,
+    "/api/restraints": _restraints,
+    "/api/reach": lambda console, query: _answer_to(partial(console.reach, _text(query, "host"))),
     "/api/why": _why,
     "/api/stored": lambda console, query: console.stored_text(_text(query, "url")),
 }
@@ -120,6 +147,10 @@ CHANGES: dict[str, Endpoint] = {
     "/api/pause": _action(lambda console, _: console.pause()),
     "/api/resume": _action(lambda console, _: console.resume()),
     "/api/stop": _action(lambda console, _: console.stop()),
-    "/api/drop": _action(lambda console, query: console.drop_host(_text(query, "host"))),
+    "/api/block": _action(_block),
+    "/api/drop": _action(_block),
+    "/api/unblock": _action(lambda console, query: console.unblock([_text(query, "host")])),
+    "/api/retry": _retry,
+    "/api/pace": _action(_pace),
     "/api/feed": _feed,
 }

@@ -1,6 +1,6 @@
 """What the status page and the control socket may ask of a running crawl."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Protocol
 
 from larbin_py.inputs.seed import Batch
@@ -53,7 +53,22 @@ class Console(Protocol):
     def reload(self) -> str:
         """Returns what it did."""
 
-    def drop_host(self, host: str) -> None: ...
+    def restraints(self) -> dict[str, Any]:
+        """What the operator has `blocked`, and the `paces` that they have set."""
+
+    def reach(self, name: str, answer: Callable[[dict[str, Any]], None]) -> None:
+        """What blocking the name would do: its `entry`, the fields of a Reach, and a `text` that says so."""
+
+    def block(self, names: Sequence[str]) -> None: ...
+
+    def unblock(self, names: Sequence[str]) -> dict[str, bool]:
+        """Queues again what the blocks dropped. Returns whether each entry was on the list."""
+
+    def set_pace(self, name: str, wait: str | None, sockets: str = "") -> None:
+        """The numbers are as they were typed. With no wait, the conf's pace holds again."""
+
+    def retry_host(self, name: str, done: Callable[[int | None], None]) -> None:
+        """As `requeue`, for the failures in a domain."""
 
     def requeue(self, order: dict[str, Any], done: Callable[[int | None], None]) -> None:
         """For `retry` and `recrawl`. `done` gets the count, or None if a failed write undid it."""

@@ -9,6 +9,7 @@ from larbin_py.inputs.seed import Batch, Rejected, Seed
 from larbin_py.net.failure import Failure
 from larbin_py.net.listener import Client
 from larbin_py.status.console import Console, Feeding
+from larbin_py.status.why import follow
 
 _MAX_LINE = 200_000_000
 
@@ -57,9 +58,16 @@ class ControlClient(Client):
             case "view":
                 console.view(request["name"], request["arguments"], self._answer)
             case "why":
-                console.why(request["url"], self._answer)
-            case "pause" | "resume" | "stop" | "reload" | "checkpoint":
+                follow(console.why, request["url"], self._answer)
+            case "pause" | "resume" | "stop" | "reload" | "checkpoint" | "restraints":
                 self._answer(getattr(console, action)())
+            case "block" | "unblock":
+                self._answer(getattr(console, action)(request["names"]))
+            case "reach":
+                console.reach(request["name"], self._answer)
+            case "pace":
+                console.set_pace(request["name"], request["wait"], request["sockets"])
+                self._answer(None)
             case "requeue":
                 console.requeue(request["order"], self._answer)
             case "feed":

@@ -93,8 +93,7 @@ def merged_host(parts: list[Row]) -> Row:
 
 def host_row(records: Records, host: str) -> Row:
     site = records.sites.glance(host, records.now) or Site(host)
-    rule = records.rule_against(f"http://{f'[{host}]' if ':' in host else host}/")
-    blocked_by = rule.detail if rule and rule.outcome == "blocked" else ""
+    blocked_by = records.policy.admission.block_on(site)
     cause = None if blocked_by else cause_of(site, records.now)
     has_error = site.failing or site.retrying or site.failed_in_a_row
     return {name: getattr(site, name) for name in ("host", "retrying", *_COUNTS, "last_end")} | {

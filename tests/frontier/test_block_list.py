@@ -34,7 +34,7 @@ def test_lists_as_they_come(read, text, encoding):
 def test_addresses_and_networks(read):
     blocked = read("192.0.2.0/24\n127.0.0.1 asked by mail\n2001:db8::/32\n")
     hosts = ["192.0.2.9", "127.0.0.1", "2001:db8::1", "192.0.3.1"]
-    assert [blocked.rule_for(host) for host in hosts] == ["192.0.2.0/24", "127.0.0.1/32", "2001:db8::/32", ""]
+    assert [blocked.rule_for(host) for host in hosts] == ["192.0.2.0/24", "127.0.0.1", "2001:db8::/32", ""]
 
 
 def test_a_bad_entry_is_placed(read):
@@ -49,5 +49,13 @@ def test_a_million_domains_need_no_url_parser_and_are_parsed_once(read, monkeypa
     monkeypatch.setattr(block_list, "_PLAIN_LINE", None)
     second = read(text)
     assert second.rule_for("www.host-number-999999.test") == "host-number-999999.test"
-    second.add("192.0.2.0/24")
-    assert (first.rule_for("192.0.2.1"), first.entries() == second.entries()) == ("", False)
+    assert first.entries() == second.entries()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_change_finds_an_entry_however_it_is_written_and_keeps_the_rest(read, tmp_path, encoding):
+    lines = ["Opt-outs", "A.test;asked", "0.0.0.0 a.test", "b.test, https://münchen.test/x", "192.0.2.1/32"]
+    blocked = read("\r\n".join([*lines, "www.a.test # stays"]), encoding)
+    blocked.update(tmp_path / "list", ["lan", "b.test"], ["a.test", "xn--mnchen-3ya.test", "192.0.2.1"])
+    assert (tmp_path / "list").read_text() == "Opt-outs\nb.test\nwww.a.test # stays\n.lan\n"
+    assert blocked.listed_in(tmp_path / "list") == {"b.test", "www.a.test", "lan"}

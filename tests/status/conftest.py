@@ -30,7 +30,7 @@ def start(larbin):
 
 @pytest.fixture
 def scripted(tmp_path):
-    """A server whose console the test fills in, for what a single daemon cannot be made to do."""
+    """A server whose console the test fills in, for faults that a daemon cannot be made to have."""
     folder, poller = CrawlFolder(tmp_path), Poller()
     folder.state.mkdir()
     console, sock = SimpleNamespace(folder=folder), listen_tcp("127.0.0.1", 0)
@@ -71,7 +71,7 @@ def browser(program):
 @pytest.fixture
 def tab(browser):
     """Fails the test on any error in a script."""
-    with contextlib.closing(browser.new_context()) as context:
+    with contextlib.closing(browser.new_context(timezone_id="Asia/Tokyo", locale="en-GB")) as context:
         tab, errors = context.new_page(), []
         tab.on("pageerror", lambda error: errors.append(error.stack))
         yield tab

@@ -102,7 +102,7 @@ def test_only_a_failed_write_reaches_the_loop(scripted, error, status, reaches_t
     def fail(_host):
         raise error
 
-    scripted.console.drop_host, scripted.console.figures = fail, dict
+    scripted.console.block, scripted.console.figures = fail, dict
     assert scripted.ask("POST", "/api/drop", headers=scripted.bearer, host="a.test").status == status
     assert scripted.get("/status.json") == {}
     assert scripted.escaped == [error] * reaches_the_loop

@@ -26,7 +26,12 @@ def records(request, tmp_path, monkeypatch):
             site.queued, site.pages, site.failures, site.received = (dice.randrange(4) for _ in range(4))
             site.last_end = dice.choice([0, 1.7e9 + dice.random()])
         sites.save()
-        yield SimpleNamespace(sites=sites, queues=Queues(db, None), now=2e9, rule_against=lambda url: None)
+        yield SimpleNamespace(
+            sites=sites,
+            queues=Queues(db, None),
+            now=2e9,
+            policy=SimpleNamespace(admission=SimpleNamespace(block_on=lambda site: "")),
+        )
 
 
 def all_pages(records, search="", only="all", sort="host", order="asc"):

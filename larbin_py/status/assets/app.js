@@ -3,22 +3,26 @@
 // A view has a `title` and `render(data, figures, params)`. One that needs more than the figures has
 // `load(params)`, and `every(figures, data)`: the seconds for which what it loaded is good.
 
+import { pauseButton, stop } from "./actions.js";
+import { addUrls } from "./adding.js";
 import { forgetToken, hasToken, read, tryToken } from "./api.js";
-import { addUrls, pause, resume, stop, tokenForm } from "./dialogs.js";
+import { tokenForm } from "./dialogs.js";
 import { h, patch } from "./dom.js";
-import { clock, duration, nowOf, rate, sum } from "./format.js";
+import { clock, duration, nowOf, rate, sum, ZONE } from "./format.js";
 import { badge, card, empty, learnOutcomes, note, sentence } from "./parts.js";
 import { link, route } from "./route.js";
 import { activity } from "./view-activity.js";
-import { host, hosts } from "./view-hosts.js";
+import { host } from "./view-host.js";
+import { hosts } from "./view-hosts.js";
 import { inputs } from "./view-inputs.js";
 import { output } from "./view-output.js";
 import { overview } from "./view-overview.js";
+import { restraints } from "./view-restraints.js";
 import { rooms } from "./view-rooms.js";
 import { system } from "./view-system.js";
 import { why } from "./view-why.js";
 
-const CRAWL_VIEWS = { "": overview, hosts, host, activity, why, inputs, output, system };
+const CRAWL_VIEWS = { "": overview, hosts, host, restraints, activity, why, inputs, output, system };
 const ROOM_VIEWS = { "": rooms, system };
 const THEMES = ["auto", "light", "dark"];
 const POLL_MS = 1000; // and one more for each room, since the crawl lists them all for each answer
@@ -78,7 +82,7 @@ function actions() {
   const going = !["finished", "stopping"].includes(figures.state);
   return [
     going && !figures.rooms && button("Add URLs", addUrls, "primary"),
-    going && (figures.state === "paused" ? button("Resume", resume) : button("Pause", pause)),
+    going && pauseButton(figures),
     button("Stop", stop),
   ];
 }
@@ -97,7 +101,7 @@ function footer() {
     poll();
   }
   return [
-    h("span.grow", figures && `larbin-py ${figures.version}`),
+    h("span.grow", figures && `larbin-py ${figures.version} · times are in ${ZONE}`),
     h("a", { href: "status.json" }, "status.json"),
     h("a", { href: "metrics" }, "metrics"),
     h("button", { onclick: nextTheme }, `Theme: ${theme}`),
@@ -145,6 +149,8 @@ async function arrive() {
     history.replaceState(null, "", link("")); // out of the address bar, and so out of shared links
     await tryToken(token).catch(() => false);
   }
+  // What had the focus is about to go, and the keyboard would have to start again from the top.
+  if (element("view").contains(document.activeElement) && !document.activeElement.matches("input")) element("view").focus();
   scrollTo(0, 0);
   poll(true);
 }
@@ -160,5 +166,13 @@ addEventListener("keydown", (event) => {
     search.focus();
   }
 });
+// A button may change its meaning, or a dialog open under the pointer, between the two clicks of a double one.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest(":not(.pager) > .button")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, { capture: true });
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.target.matches("button") && event.preventDefault());
 setTheme(localStorage.getItem("larbin.theme") ?? THEMES[0]);
 arrive();

@@ -8,6 +8,8 @@ export const brief = formatter({ notation: "compact", maximumSignificantDigits: 
 export const percent = formatter({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const rate = (value) => (value >= 100 ? count(value) : rounded(Math.round(value * 100) / 100));
 export const countOf = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+/** The detail of a failure, which may be only the reply's status. */
+export const cause = (detail) => detail.replace(/^\d{3}$/, "status $&");
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 export function size(bytes) {
@@ -24,6 +26,7 @@ export function duration(seconds) {
 }
 
 export const ago = (seconds) => (seconds < 1.5 ? "just now" : `${duration(Math.round(seconds))} ago`);
+export const ahead = (seconds) => (seconds < 1 ? "now" : `in ${duration(Math.round(seconds))}`);
 
 function dater(options) {
   const format = new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
@@ -34,6 +37,9 @@ export const clock = dater({ hour: "2-digit", minute: "2-digit", second: "2-digi
 export const minute = dater({ hour: "2-digit", minute: "2-digit" });
 export const day = dater({ weekday: "short", hour: "2-digit", minute: "2-digit" });
 export const moment = dater({ dateStyle: "medium", timeStyle: "medium" });
+const date = dater({ dateStyle: "medium" });
+export const when = (time) => (date(time) === date(Date.now() / 1000) ? clock(time) : moment(time));
+export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** The crawl's own clock, which need not agree with the browser's. */
 export const nowOf = (figures) => figures.started + figures.uptime_s;

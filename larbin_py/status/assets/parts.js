@@ -9,7 +9,7 @@ const TONES = {
   good: ["running", "fetching", "fetched", "connected", "read"],
   info: ["ready", "resolving", "queued", "connecting", "reading", "finished", "watching"],
   warn: ["paused", "stopping", "refused", "retrying", "locked", "leaving"],
-  bad: ["failing", "failed", "blocked", "gone", "missing", "error", "disconnected"],
+  bad: ["failing", "failed", "blocked", "gone", "missing", "error", "broke off", "disconnected"],
 };
 let outcomes = null;
 
@@ -37,6 +37,9 @@ export function card(title, tools, ...content) {
 
 export const empty = (title, text, ...more) => h(".empty", h("strong", title), text && h("p", prose(text)), more);
 export const note = (text) => h("span.note", text);
+export const partOf = (which, rows, total) => total > rows.length && note(`The ${which} ${count(rows.length)} of ${count(total)}`);
+export const thisNode = (figures) => figures.nodes && note("This node only");
+export const silentNodes = ({ silent_nodes: names }) => names?.length > 0 && h("p.callout.warn", `These nodes did not answer, so their part is missing: ${names.join(", ")}.`);
 export const tile = (label, value, detail) => h(".tile", h("dt", label), h("dd.value", value), h("dd.note", detail));
 export const tiles = (...items) => h("dl.tiles", items);
 
@@ -74,19 +77,19 @@ export function outcomeList(counts) {
 }
 
 /**
- * A column has a `title` and a `cell(row)`, and may have a `class` and a `sort` key.
- * `order` is the present { sort, order }.
+ * A column has a `title` and a `cell(row)`, and may have a `class`, a `sort` key and the order that comes `first`.
+ * `order` is the present { sort, order }. On a narrow screen a row wraps, and each `titled` cell names its column.
  */
 export function table(columns, rows, order = {}) {
   function heading(column) {
     const sorted = column.sort && column.sort === order.sort;
-    const first = column.class?.includes("number") ? "desc" : "asc";
+    const first = column.first ?? (column.class?.includes("number") ? "desc" : "asc");
     const next = sorted ? { asc: "desc", desc: "asc" }[order.order] : first;
     const onclick = () => adjust({ sort: column.sort, order: next, after: "", offset: "" });
     const attributes = { class: column.class, scope: "col", "aria-sort": sorted && `${order.order}ending` };
-    return h("th", attributes, column.sort ? h("button", { onclick }, column.title) : column.title);
+    return h("th", attributes, column.sort && order.sort ? h("button", { onclick }, column.title) : column.title);
   }
-  const line = (row) => h("tr", columns.map((column) => h("td", { class: column.class }, column.cell(row))));
+  const line = (row) => h("tr", columns.map((column) => h("td", { class: column.class, "data-title": column.title }, column.cell(row))));
   return h(".scroll", h("table", h("thead", h("tr", columns.map(heading))), h("tbody", rows.map(line))));
 }
 
@@ -113,9 +116,16 @@ export function choices(label, options, chosen, choose) {
   return h(".choices", { role: "group", "aria-label": label }, Object.entries(options).map(button));
 }
 
+/** For a list that is paged by `offset`. */
+export function offsetPager(page, params) {
+  const offset = Number(params.offset) || 0;
+  const previous = offset > 0 && { offset: Math.max(offset - page.page_size, 0) };
+  return pager(offset, page, previous, offset + page.page_size < page.total && { offset: offset + page.page_size });
+}
+
 /** `previous` and `next` are the settings of those pages, where there is one. */
 export function pager(offset, page, previous, next) {
-  const button = (text, to) => h("button.button", { disabled: !to, onclick: () => adjust(to) }, text);
+  const button = (text, to) => h("button.button", { "aria-disabled": String(!to), onclick: () => to && adjust(to) }, text);
   const range = `${count(offset + 1)}–${count(offset + page.rows.length)} of ${count(page.total)}`;
   return h(".pager", note(page.rows.length ? range : ""), button("Previous", previous), button("Next", next));
 }

@@ -1,17 +1,19 @@
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { clock, moment, size } from "./format.js";
-import { card, choices, empty, note, outcome, steady, table, urlLink } from "./parts.js";
+import { cause, size, when } from "./format.js";
+import { card, choices, empty, note, outcome, steady, table, thisNode, urlLink } from "./parts.js";
 import { adjust } from "./route.js";
 
 const LISTS = { fetches: "All", failures: "Failures" };
+export const OUTCOME_COLUMN = { title: "Outcome", class: "outcome", cell: (row) => outcome(row.outcome) };
+export const URL_COLUMN = { title: "URL", class: "wide", cell: (row) => [urlLink(row.url), row.detail && h(".note", cause(row.detail))] };
 export const END_COLUMNS = [
-  { title: "Time", class: "quiet optional", cell: (row) => h("span", { title: moment(row.time) }, clock(row.time)) },
-  { title: "Outcome", class: "outcome", cell: (row) => outcome(row.outcome) },
-  { title: "URL", class: "wide", cell: (row) => [urlLink(row.url), row.detail && h(".note", { title: row.detail }, row.detail)] },
-  { title: "Status", class: "number quiet optional", cell: (row) => row.status || "" },
+  { title: "Time", class: "quiet", cell: (row) => when(row.time) },
+  OUTCOME_COLUMN,
+  URL_COLUMN,
+  { title: "Status", class: "number quiet titled", cell: (row) => row.status || "" },
 ];
-const SIZE_COLUMN = { title: "Size", class: "number quiet optional size", cell: (row) => (row.size ? size(row.size) : "") };
+const SIZE_COLUMN = { title: "Size", class: "number quiet size", cell: (row) => (row.size ? size(row.size) : "") };
 
 export function fetchTable(list, rows) {
   if (!rows.length) return empty("Nothing here yet", "URLs are listed as they end, from the start of this run.");
@@ -24,7 +26,7 @@ export const activity = {
   load: () => read("recent"),
   render(recent, figures, params) {
     const list = params.show === "failures" ? "failures" : "fetches";
-    const tools = [h("span.optional", note("The list holds still while you point at it.")), choices("List", LISTS, list, (show) => adjust({ show }))];
-    return card(`Recent ${list}`, tools, fetchTable(list, recent[list]));
+    const tools = [thisNode(figures), h("span.optional", note("The list holds still while you point at it.")), choices("List", LISTS, list, (show) => adjust({ show }))];
+    return card(`Latest ${list}`, tools, fetchTable(list, recent[list]));
   },
 };

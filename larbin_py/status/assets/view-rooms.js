@@ -1,6 +1,6 @@
 import { h } from "./dom.js";
 import { clock, count, rate, size, sum } from "./format.js";
-import { badge, card, empty, note, pager, searchBox, table, tile, tiles } from "./parts.js";
+import { badge, card, empty, note, offsetPager, searchBox, table, tile, tiles } from "./parts.js";
 
 const DEFAULTS = { sort: "comments_per_min", order: "desc" };
 const opened = new Set(); // the rooms whose comments are unfolded, wherever the sort moves them
@@ -16,10 +16,10 @@ function comments({ id, latest }) {
 const COLUMNS = [
   { title: "Room", sort: "title", class: "wide", cell: (room) => [h(".url", { title: room.title }, room.title || room.id), h(".note", room.id, " ", h("bdi", room.streamer))] },
   { title: "State", sort: "state", cell: (room) => [badge(room.state), room.detail && h(".note.detail", room.detail)] },
-  { title: "A minute", sort: "comments_per_min", class: "number", cell: (room) => rate(room.comments_per_min) },
-  { title: "Comments", sort: "comments", class: "number optional", cell: (room) => count(room.comments) },
-  { title: "Viewers", sort: "viewers", class: "number optional", cell: (room) => (room.viewers === null ? "–" : count(room.viewers)) },
-  { title: "Reconnects", sort: "reconnects", class: "number optional", cell: (room) => count(room.reconnects) },
+  { title: "A minute", sort: "comments_per_min", class: "number titled", cell: (room) => rate(room.comments_per_min) },
+  { title: "Comments", sort: "comments", class: "number titled", cell: (room) => count(room.comments) },
+  { title: "Viewers", sort: "viewers", class: "number titled", cell: (room) => (room.viewers === null ? "–" : count(room.viewers)) },
+  { title: "Reconnects", sort: "reconnects", class: "number titled", cell: (room) => count(room.reconnects) },
   { title: "Latest comments", class: "comments", cell: comments },
 ];
 
@@ -28,11 +28,8 @@ export const rooms = {
   figuresQuery: (params) => ({ ...DEFAULTS, ...params }),
   render(_, figures, params) {
     const page = figures.rooms;
-    const offset = Number(params.offset) || 0;
     const all = sum(Object.values(page.states));
-    const previous = offset > 0 && { offset: Math.max(offset - page.page_size, 0) };
-    const next = offset + page.page_size < page.total && { offset: offset + page.page_size };
-    const list = [h(".rooms", table(COLUMNS, page.rows, { ...DEFAULTS, ...params })), pager(offset, page, previous, next)];
+    const list = [h(".rooms", table(COLUMNS, page.rows, { ...DEFAULTS, ...params })), offsetPager(page, params)];
     return [
       h("p.callout.accent", figures.summary),
       tiles(

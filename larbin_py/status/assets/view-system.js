@@ -8,7 +8,8 @@ export const system = {
   title: "System",
   render(_, figures) {
     const { sockets, tls, dns, hosts, totals } = figures;
-    return h(".columns",
+    const node = figures.nodes?.find(({ self }) => self);
+    return [node && h("p.callout.accent", `The process, its load, sockets and DNS are those of this node, ${node.name}.`), h(".columns",
       card("Process", null, facts([
         ["Job", `larbin ${figures.job}`],
         ["Folder", figures.folder],
@@ -45,6 +46,6 @@ export const system = {
         "Hosts waiting": dns.waiting,
         "Answered": dns.answered,
         "Not answered": dns.failed,
-      }));
+      }))];
   },
 };

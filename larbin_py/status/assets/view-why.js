@@ -1,11 +1,13 @@
+import { addUrls } from "./adding.js";
 import { read } from "./api.js";
-import { addUrls } from "./dialogs.js";
 import { h } from "./dom.js";
-import { countOf } from "./format.js";
+import { countOf, moment } from "./format.js";
 import { badge, card, empty, facts, note, outcome, prose, sentence, toneOf, urlLink } from "./parts.js";
 import { adjust, link, reload } from "./route.js";
 
 const problemOf = (error) => ({ problem: sentence(error.message) });
+const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z/;
+const inLocalTime = ([name, value]) => [name, value.replace(TIMESTAMP, (text) => moment(Date.parse(text) / 1000))];
 
 function question(url) {
   function onsubmit(event) {
@@ -20,17 +22,19 @@ function question(url) {
 }
 
 function verdict(story, figures, reading) {
-  const host = URL.canParse(story.url) && new URL(story.url).hostname.replace(/^\[|\]$/g, "");
-  const unknown = story.state === "unknown";
+  const last = story.target ?? story.url;
+  const host = URL.canParse(last) && new URL(last).hostname.replace(/^\[|\]$/g, "");
+  const mayAdd = story.state === "unknown" || story.outcome === "tooDeep";
   return h("section.card.story", { class: toneOf(story.state), "aria-label": "Story" },
     h(".heading", badge(story.state), story.outcome && outcome(story.outcome)),
     h("h2", story.url),
     h("p", prose(story.summary)),
-    facts(story.facts),
+    facts([story.target && ["Leads to", urlLink(story.target)], ...story.facts.map(inLocalTime)]),
+    h("p.callout.accent", h("strong", "What to do"), h("span.grow", prose(story.advice))),
     h(".buttons",
       story.stored && h("button.button", { onclick: () => adjust({ stored: reading ? "" : "1" }) }, reading ? "Hide stored page" : "View stored page"),
-      host && story.chain.length > 0 && h("a.button", { href: link("host", { host }) }, "About its host"),
-      host && unknown && h("button.button", { onclick: () => addUrls(figures, story.url) }, "Add it to the crawl")));
+      host && (story.chain.length > 0 || story.state === "fetched") && h("a.button", { href: link("host", { host }) }, `About ${story.target ? "the target's" : "its"} host`),
+      host && mayAdd && h("button.button", { onclick: () => addUrls(figures, last) }, "Add it to the crawl")));
 }
 
 function chain(urls) {
