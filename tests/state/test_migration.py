@@ -113,6 +113,9 @@ def test_it_goes_on_whole(old, serve):
     assert (status["queued"], status["pages"]) == (0, len(STORED + OPEN))
     assert status["outcomes"] == {"success": len(STORED + OPEN), "err40X": 1, "forbiddenRobots": 1}
     assert status["refused_links"] == {"forbiddenExtension": 1}
+    rows = old.view("hosts")["rows"]
+    totals = [sum(row[column] for row in rows) for column in ("pages", "failures", "queued", "retrying")]
+    assert totals == [status["pages"], 2, 0, 0]
 
 
 def test_it_is_read_and_left_as_it_is(old):
