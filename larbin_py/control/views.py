@@ -45,12 +45,10 @@ def merged(name: str, arguments: Mapping[str, str], views: Mapping[str, View | N
     found = {node: view for node, view in views.items() if view}
     if name == "host":
         return hosts.merged_host([view | {"node": node} for node, view in found.items()]) if found else None
-    rows = [row | {"node": node} for node, view in found.items() for row in view["rows"]]
-    total = sum(view["total"] for view in found.values())
+    tables = [view | {"rows": [row | {"node": node} for row in view["rows"]]} for node, view in found.items()]
     if name == "inputs":
-        return input_table.merged(rows, total, input_table.parse_query(arguments))
-    has_more = any(view["next"] for view in found.values())
-    return hosts.merged_table(rows, total, hosts.parse_query(arguments), has_more=has_more)
+        return input_table.merged(tables, input_table.parse_query(arguments))
+    return hosts.merged_table(tables, hosts.parse_query(arguments))
 
 
 def arguments_for_nodes(name: str, arguments: Mapping[str, str]) -> Mapping[str, str]:

@@ -61,7 +61,7 @@ def host_table(records: Callable[[], Records], query: HostQuery) -> Generator[fl
         after_host = run.last_host
         yield 0
     table, now = _table(rows[: query.rows], total, query, has_more=len(rows) > query.rows), records()
-    return table | {"rows": [row | host_row(now, row["host"]) for row in table["rows"]]}
+    return table | {"rows": [host_row(now, row["host"]) for row in table["rows"]]}
 
 
 def _in_order(rows: list[Row], query: HostQuery) -> list[Row]:
@@ -71,18 +71,23 @@ def _in_order(rows: list[Row], query: HostQuery) -> list[Row]:
 
 def _table(rows: list[Row], total: int, query: HostQuery, *, has_more: bool) -> Row:
     following = f"{rows[-1]['sorted_by']},{rows[-1]['host']}" if has_more else None
-    return {"total": total, "page_size": query.rows, "rows": rows, "next": following}
+    sorted_by = [row["sorted_by"] for row in rows]  # by which the pages of several nodes are merged
+    return {"total": total, "page_size": query.rows, "rows": rows, "next": following, "sorted_by": sorted_by}
 
 
-def merged_table(rows: list[Row], total: int, query: HostQuery, *, has_more: bool) -> Row:
+def merged_table(tables: list[Row], query: HostQuery) -> Row:
     """From a page of each node. A host that has moved between nodes has a row on each."""
-    rows = _in_order(rows, query)
-    table = _table(rows[: query.rows], total, query, has_more=has_more or len(rows) > query.rows)
-    parts: dict[str, list[Row]] = {row["host"]: [] for row in table["rows"]}
-    for row in rows:
-        parts.get(row["host"], []).append(row)
-    total -= sum(map(len, parts.values())) - len(parts)
-    return table | {"total": total, "rows": list(map(merged_host, parts.values()))}
+    parts: dict[str, list[Row]] = {}
+    places = []
+    for table in tables:
+        for row, sorted_by in zip(table["rows"], table["sorted_by"], strict=True):
+            parts.setdefault(row["host"], []).append(row)
+            places.append({"host": row["host"], "sorted_by": sorted_by})
+    total = sum(table["total"] for table in tables) - len(places) + len(parts)
+    has_more = len(places) > query.rows or any(table["next"] for table in tables)
+    page = _table(_in_order(places, query)[: query.rows], total, query, has_more=has_more)
+    shown = dict.fromkeys(place["host"] for place in page["rows"])
+    return page | {"rows": [merged_host(parts[host]) for host in shown]}
 
 
 def merged_host(parts: list[Row]) -> Row:

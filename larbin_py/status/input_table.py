@@ -41,7 +41,8 @@ def page_of(feeder: Feeder, query: InputQuery) -> dict[str, Any]:
     return {"total": len(names), "page_size": query.rows, "rows": rows}
 
 
-def merged(rows: list[dict[str, Any]], total: int, query: InputQuery) -> dict[str, Any]:
+def merged(tables: list[dict[str, Any]], query: InputQuery) -> dict[str, Any]:
     """From the first rows of several nodes."""
+    rows, total = [row for table in tables for row in table["rows"]], sum(table["total"] for table in tables)
     rows.sort(key=lambda row: not (row["error"] or row["unfinished"]))
     return {"total": total, "page_size": query.rows, "rows": rows[query.offset : query.offset + query.rows]}

@@ -96,6 +96,7 @@ def report_answers(site, url):
 
 
 def report_cost(site, pid, seconds):
+    time.sleep(5)  # until the last connections and checkpoints of the crawl are over
     idle = cpu_share(pid, seconds)
     print(f"no page open: {idle:.2%} of a core")
     with sync_playwright() as playwright:
@@ -105,6 +106,7 @@ def report_cost(site, pid, seconds):
         for view in ("", "hosts", "host?host=h0.localhost", "activity", "inputs"):
             tab.goto(f"{site.url}#/{view}")
             tab.wait_for_timeout(1500)
+            assert tab.locator("#view .card").count() and not tab.inner_text("#trouble"), view
             print(f"#/{view} open: {cpu_share(pid, seconds) - idle:+.2%}")
 
 
@@ -112,7 +114,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=100_000)
     parser.add_argument("--sockets", type=int, default=200)
-    parser.add_argument("--seconds", type=float, default=15, help="for which each view is kept open")
+    parser.add_argument("--seconds", type=float, default=12, help="for which each view is kept open")
     options = parser.parse_args()
     with contextlib.ExitStack() as undo:
         sock = undo.enter_context(socket.create_server(("127.0.0.1", 0)))
