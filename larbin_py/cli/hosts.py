@@ -1,18 +1,17 @@
-"""Commands that show a running crawl's hosts, and act on them."""
+"""Commands that show a crawl's hosts, and act on them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from larbin_py.cli.options import connect, crawl_options, say
+from larbin_py.cli.options import connect, crawl_options, find_folders, say
 from larbin_py.errors import LarbinError, UsageError
 
-if TYPE_CHECKING:
-    from larbin_py.status.control_line import ControlLine
-
+_ReadPage = Callable[[dict[str, str]], Any]
 _COUNTS = ("queued", "retrying", "pages", "failures")
 
 
@@ -22,34 +21,48 @@ _COUNTS = ("queued", "retrying", "pages", "failures")
 @click.option("--failing", is_flag=True, help="Only hosts that need a person.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each host.")
 def hosts(search: str, folder: Path | None, conf: Path | None, failing: bool, as_json: bool) -> None:
-    """List the running crawl's hosts, those in trouble first."""
+    """List the hosts, those in trouble first, also when the crawl is not running."""
     import json
 
-    query = {"search": search, "only": "failing" if failing else "all", "rows": "1000"}
-    # Counts move while the pages are read, and names do not, so a script gets each host exactly once.
-    query |= {"sort": "host", "order": "asc"} if as_json else {"sort": "trouble"}
-    line = connect(folder, conf)
-    if not as_json:
-        say(f"{'STATE':9} {' '.join(f'{name.upper():>9}' for name in _COUNTS)}  HOST")
-    for row in _rows(line, query):
-        if as_json:
+    # Counts move while the pages are read, and names do not, so in this order each host comes once.
+    query = {"search": search, "only": "failing" if failing else "all", "sort": "host", "order": "asc"}
+    silent: set[str] = set()
+    rows = _rows(_page_reader(folder, conf), query | {"rows": "1000"}, silent)
+    if as_json:
+        for row in rows:
             click.echo(json.dumps(row))
-        else:
+    else:
+        say(f"{'STATE':9} {' '.join(f'{name.upper():>9}' for name in _COUNTS)}  HOST")
+        for row in sorted(
+            rows, key=lambda row: (row["state"] != "failing", -row["retrying"], -row["queued"])
+        ):
             counts = " ".join(f"{row[name]:9,}" for name in _COUNTS)
             say(f"{row['state']:9} {counts}  {row['host']}  {trouble_of(row)}".rstrip())
+    if silent:
+        raise LarbinError(f"the hosts of these nodes are missing: {', '.join(sorted(silent))}")
 
 
-def _rows(line: "ControlLine", query: dict[str, str]) -> Iterator[dict[str, Any]]:
-    silent: set[str] = set()
+def _page_reader(folder: Path | None, conf: Path | None) -> _ReadPage:
+    from larbin_py.status.control_line import NotRunning
+
+    try:
+        line = connect(folder, conf)
+    except NotRunning:
+        from larbin_py.jobs.stored import hosts_from_disk
+
+        return partial(hosts_from_disk, find_folders(folder, conf))
+    return lambda query: line.ask("view", name="hosts", arguments=query)
+
+
+def _rows(read_page: _ReadPage, query: dict[str, str], silent: set[str]) -> Iterator[dict[str, Any]]:
+    """`silent` gets the nodes that did not answer."""
     while True:
-        page = line.ask("view", name="hosts", arguments=query)
+        page = read_page(query)
         silent.update(page.get("silent_nodes", ()))
         yield from page["rows"]
         if not page["next"]:
-            break
+            return
         query = query | {"after": page["next"]}
-    if silent:
-        raise LarbinError(f"the hosts of these nodes are missing: {', '.join(sorted(silent))}")
 
 
 def trouble_of(row: dict[str, Any]) -> str:

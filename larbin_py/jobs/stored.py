@@ -1,11 +1,13 @@
 """A crawl that is not running."""
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from larbin_py.conf.parser import quote
 from larbin_py.conf.settings import Settings
+from larbin_py.control.views import View, merged
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
 from larbin_py.errors import LarbinError
@@ -17,6 +19,7 @@ from larbin_py.jobs.folder_job import recorded_call
 from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.state.database import Notes, reading
 from larbin_py.state.folder import MIRROR_STATE, CrawlFolder
+from larbin_py.status import hosts
 from larbin_py.status.why import Records, Story, story
 
 
@@ -50,6 +53,29 @@ def stored_call(folder: CrawlFolder, conf: Path | None, pieces: Sequence[str]) -
 
 
 def story_from_disk(folder: CrawlFolder, url: str) -> Story:
+    with _records_in(folder) as records:
+        return story(url, records)
+
+
+def hosts_from_disk(folders: Sequence[CrawlFolder], arguments: Mapping[str, str]) -> View | None:
+    """A page of the table of hosts. There are several folders if they are a cluster's."""
+    pages = {folder.path.name: _hosts_in(folder, arguments) for folder in folders}
+    return merged("hosts", arguments, pages) if len(pages) > 1 else pages.popitem()[1]
+
+
+def _hosts_in(folder: CrawlFolder, arguments: Mapping[str, str]) -> View:
+    with _records_in(folder) as records:
+        steps = hosts.host_table(lambda: records, hosts.parse_query(arguments))
+        try:
+            while True:
+                next(steps)
+        except StopIteration as end:
+            page: View = end.value
+    return page
+
+
+@contextlib.contextmanager
+def _records_in(folder: CrawlFolder) -> Iterator[Records]:
     with reading(folder) as db:
         notes = Notes(db)
         call = recorded_call(notes) or Call("run")
@@ -61,7 +87,7 @@ def story_from_disk(folder: CrawlFolder, url: str) -> Story:
         except LarbinError:  # its conf is gone or broken, but what was recorded can still be told
             rules = Rules(settings := Settings(call.job), Job(), folder)
         ledger, sites = Ledger(db, notes), Sites(db, settings.user_agent, rules.policy.pace.apply)
-        records = Records(
+        yield Records(
             ledger,
             sites,
             Queues(db, ledger),
@@ -72,4 +98,3 @@ def story_from_disk(folder: CrawlFolder, url: str) -> Story:
             Receipts(folder.warcs),
             halted=f"The crawl is not running; `larbin {call.job}` goes on with it.",
         )
-        return story(url, records)

@@ -56,6 +56,10 @@ def test_a_pace_lasts_until_it_is_reset(larbin, start, web):
     assert len(web.paths) == 1
     larbin("pace", "slow.test", "--reset")
     wait_for(lambda: len(larbin.log()) == 3)
+    running = hosts(larbin)
+    site.process.terminate()
+    site.process.wait()
+    assert (hosts(larbin), running["www.slow.test"]["pages"]) == (running, 3)
 
 
 def test_an_edit_of_the_block_list_needs_no_reload_and_a_bad_one_changes_nothing(larbin, start, web):
