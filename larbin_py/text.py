@@ -32,6 +32,10 @@ def show_size(size: float) -> str:
     return f"{size:.1f} TB"
 
 
+def show_rate(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+
+
 def show_duration(seconds: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:

@@ -55,7 +55,7 @@ def feed(
 @_json_option
 def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
     """Show how the running crawl is doing."""
-    from larbin_py.text import show_duration, show_size
+    from larbin_py.text import show_duration, show_rate, show_size
 
     figures = connect(folder, conf).ask("status")
     if as_json:
@@ -68,12 +68,10 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
     if summary := figures.get("summary"):
         say(f"  {summary}")
         return
+    rates = f"{show_rate(figures['pages_per_s'])}/s, {show_size(figures['bytes_per_s'])}/s"
     outcomes = sorted(figures["outcomes"].items(), key=lambda item: -item[1])
     facts = [
-        (
-            "Pages",
-            f"{figures['pages']:,} ({figures['pages_per_s']:,.1f}/s, {show_size(figures['bytes_per_s'])}/s)",
-        ),
+        ("Pages", f"{figures['pages']:,} ({rates})"),
         ("Queued", _queued(figures)),
         ("Outcomes", ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes) or "none yet"),
         ("Hosts", f"{figures['hosts']['known']:,}"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from larbin_py.errors import UsageError
-from larbin_py.text import printable, show_duration, show_size, timestamp
+from larbin_py.text import printable, show_duration, show_rate, show_size, timestamp
 
 _CLEAR_LINE = "\r\x1b[K"
 _BAR_WIDTH = 20
@@ -58,7 +58,7 @@ def summary_line(figures: dict[str, Any]) -> str:
         return str(line)
     return (
         f"{figures['pages']:,} fetched, {figures['failed']:,} not, {figures['queued']:,} queued | "
-        f"{figures['pages_per_s']:,.0f}/s, {show_size(figures['bytes_per_s'])}/s | "
+        f"{show_rate(figures['pages_per_s'])}/s, {show_size(figures['bytes_per_s'])}/s | "
         f"{show_duration(figures['uptime_s'])} | limit: {figures['limited_by']['what']}"
     )
 

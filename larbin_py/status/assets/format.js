@@ -6,7 +6,7 @@ const rounded = formatter({ maximumSignificantDigits: 3 });
 export const count = formatter({ maximumFractionDigits: 0 });
 export const brief = formatter({ notation: "compact", maximumSignificantDigits: 3 });
 export const percent = formatter({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
-export const rate = (value) => (value >= 100 ? count(value) : rounded(Math.round(value * 100) / 100));
+export const rate = (value) => (value >= 100 ? count(value) : value >= 0.1 ? rounded(Math.round(value * 100) / 100) : value.toLocaleString("en", { maximumSignificantDigits: 2 }));
 export const countOf = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 /** The detail of a failure, which may be only the reply's status. */
 export const cause = (detail) => detail.replace(/^\d{3}$/, "status $&");

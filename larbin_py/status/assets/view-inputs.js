@@ -19,7 +19,7 @@ function input(source) {
 
 export const inputs = {
   title: "Inputs",
-  every: () => 1,
+  every: (figures) => 1 + figures.inputs_total / 10000, // each refresh looks at every input
   load: (params) => read("inputs", params),
   render(page, figures, params) {
     const help = "Each `inputFile`, file in `inputDir`, `larbin feed` and upload is listed here with what came of it.";
