@@ -30,16 +30,19 @@ def hosts(search: str, folder: Path | None, conf: Path | None, failing: bool, as
     rows = _rows(_page_reader(folder, conf), query | {"rows": "1000"}, silent)
     if as_json:
         for row in rows:
+            del row["sorted_by"]  # It only serves the paging.
             click.echo(json.dumps(row))
     else:
         say(f"{'STATE':9} {' '.join(f'{name.upper():>9}' for name in _COUNTS)}  HOST")
-        for row in sorted(
-            rows, key=lambda row: (row["state"] != "failing", -row["retrying"], -row["queued"])
-        ):
+        for row in sorted(rows, key=_trouble_first):
             counts = " ".join(f"{row[name]:9,}" for name in _COUNTS)
             say(f"{row['state']:9} {counts}  {row['host']}  {trouble_of(row)}".rstrip())
     if silent:
         raise LarbinError(f"the hosts of these nodes are missing: {', '.join(sorted(silent))}")
+
+
+def _trouble_first(row: dict[str, Any]) -> tuple[bool, int, int]:
+    return row["state"] != "failing", -row["retrying"], -row["queued"]
 
 
 def _page_reader(folder: Path | None, conf: Path | None) -> _ReadPage:
