@@ -30,7 +30,6 @@ def hosts(search: str, folder: Path | None, conf: Path | None, failing: bool, as
     rows = _rows(_page_reader(folder, conf), query | {"rows": "1000"}, silent)
     if as_json:
         for row in rows:
-            del row["sorted_by"]  # It only serves the paging.
             click.echo(json.dumps(row))
     else:
         say(f"{'STATE':9} {' '.join(f'{name.upper():>9}' for name in _COUNTS)}  HOST")

@@ -55,7 +55,11 @@ def test_an_operator_feeds_watches_pauses_and_stops_a_crawl(larbin, start, web, 
     when = datetime.datetime.fromisoformat(larbin.by_url()[web.url("/b")]["time"])
     expect(region(tab, "Story")).to_contain_text(f"{when + datetime.timedelta(hours=9):%H:%M:%S}")  # in Tokyo
 
-    button(tab, "Pause").dblclick(delay=150)
+    button(tab, "Pause").click()
+    button(tab, "Resume").hover()
+    tab.mouse.down(click_count=2)  # the second half of a slow double click
+    tab.mouse.up(click_count=2)
+    tab.wait_for_event("response", lambda response: "api/figures" in response.url)
     expect(button(tab, "Resume")).to_be_enabled()
     assert larbin.status()["state"] == "paused"
     button(tab, "Resume").click()
