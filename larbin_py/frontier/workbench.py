@@ -24,7 +24,7 @@ from larbin_py.frontier.site import AT_ADDRESS, NOWHERE, READY, RESOLVING, SNOOZ
 from larbin_py.frontier.sites import Sites
 from larbin_py.net.resolver import QUERIES_A_NAME
 
-TURN_REQUESTS, TURN_SECONDS = 256, 30.0
+TURN_REQUESTS, TURN_SECONDS = 128, 30.0
 WARM_SECONDS = 1.0  # a site whose queue ran dry keeps its turn this long, as its last page may refill it
 MIN_SITES_IN_MEMORY = 10_000
 SITES_A_LOAD = 100  # so many are loaded at a time, and no fewer are kept ready

@@ -139,10 +139,9 @@ def test_input_sorted_by_host_starves_nobody(larbin, web):
     urls = [web.url(f"/{n}", "big.test") for n in range(20_000)] + [
         web.url("/", f"h{n}.test") for n in range(30)
     ]
-    # The big host may get a second turn while the others are being looked up.
-    larbin.crawl_all(seeds(larbin, urls), "pagesConnexions 1", "limitPage 700")
+    larbin.crawl_all(seeds(larbin, urls), "pagesConnexions 1", "limitPage 400")
     assert len({request.host for request in web.page_requests}) == 31
-    assert len(web.paths) == 700
+    assert len(web.paths) == 400
 
 
 def test_crawl_delay_and_host_pace(larbin, web):
