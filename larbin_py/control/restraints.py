@@ -54,7 +54,7 @@ def change_blocks(g: Global, add: Collection[str] = (), remove: Collection[str] 
         block_list.update(file, add, remove)
     finally:  # The file may have been read, though it could not be written.
         if (after := block_list.listed_in(file)) != before:
-            _apply_to_sites(g)
+            _apply_to_sites(g, block_list.rule_for)
     if added := after - before:
         log.info("now on the block list: %s", _some_of(added))
         g.store.chores.add(_call_in_blocked(g))
@@ -89,12 +89,12 @@ def change_paces(g: Global, changes: Mapping[str, Pace | None]) -> None:
     if paces != pace.by_operator:
         write_paces(g.folder, paces.values())
         pace.set_by_operator(paces.values())
-        _apply_to_sites(g)
+        _apply_to_sites(g, lambda host: in_domains(host, changes))
 
 
-def _apply_to_sites(g: Global) -> None:
+def _apply_to_sites(g: Global, is_concerned: Callable[[str], object]) -> None:
     g.store.scheduler.reconfigure(g.rules.policy, g.poller.now)
-    g.store.scheduler.sites.wake_all()
+    g.store.chores.add(g.store.scheduler.sites.wake_those(is_concerned))
 
 
 def listing(g: Global) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Literal
 
+from larbin_py.chores import Work
 from larbin_py.frontier.clock_steps import shift_column, shift_fields
 from larbin_py.frontier.host_table import HostQuery, Run, read_run
 from larbin_py.frontier.site import ON_DISK, Origin, Outage, Site
@@ -20,6 +21,7 @@ from larbin_py.web.robots import Robots
 MAX_IDLE_SITES = 2000
 _IN_MEMORY = -1  # in place of a time to wake
 _ROUNDING = 0.001
+_HOSTS_A_STEP = 1000
 _SHARED_ROBOTS_SIZE = 10_000
 _shared_robots = lru_cache(maxsize=256)(Robots)
 # The columns that hold a site's attributes of the same names.
@@ -235,6 +237,15 @@ class Sites:
         """The waits that sleeping sites were given may no longer hold."""
         self._db.execute("UPDATE sites SET wake = 0 WHERE line = '' AND wake > 0")
         self.next_wake = 0
+
+    def wake_those(self, is_concerned: Callable[[str], object]) -> Work:
+        """The same for some hosts, a run of names at a time."""
+        query, last = "SELECT host FROM sites WHERE host > ? ORDER BY host LIMIT ?", ""
+        update = "UPDATE sites SET wake = 0 WHERE host = ? AND line = '' AND wake > 0"
+        while hosts := [host for (host,) in self._db.execute(query, (last, _HOSTS_A_STEP))]:
+            self._db.executemany(update, zip(filter(is_concerned, hosts)))
+            self.next_wake, last = 0, hosts[-1]
+            yield
 
     def forget_queues(self) -> None:
         self._db.execute(

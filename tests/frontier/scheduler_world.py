@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from larbin_py.conf.parser import load
+from larbin_py.conf.values import Pace as HostPace
 from larbin_py.frontier.admission import Admission
 from larbin_py.frontier.block_list import BlockList
 from larbin_py.frontier.ledger import Ending
@@ -77,6 +78,12 @@ class World:
         if self.scheduler.requeue_url(url, self.now):
             self.account.endings[url] -= 1
             self.account.waiting_on[url] = host_of(url)
+
+    def hurry(self, hosts, wait):
+        """An operator gives some hosts a shorter wait."""
+        self._policy.pace.set_by_operator(HostPace(host, wait, sockets=1) for host in hosts)
+        self.scheduler.reconfigure(self._policy, self.now)
+        list(self.scheduler.sites.wake_those(hosts.__contains__))
 
     def take(self):
         """Returns the ticket, if there is one just now."""
@@ -211,7 +218,8 @@ class World:
         return [ticket for ticket in self.tickets if not getattr(ticket, "refusal", None)]
 
     def _wait_of(self, host):
-        return max(self.settings.wait_duration, self.hosts[host].crawl_delay)
+        own = self._policy.pace.by_operator.get(host)
+        return max(own.wait if own else self.settings.wait_duration, self.hosts[host].crawl_delay)
 
     def _check(self, ticket):
         host, address, settings = ticket.site.host, ticket.address, self.settings

@@ -198,6 +198,24 @@ def test_a_block_outlives_the_requests_for_its_last_urls(world, little_memory):
     assert web.account.endings == dict.fromkeys(urls, 1)
 
 
+def test_a_new_pace_reaches_hosts_that_wait_on_disk(world, little_memory, monkeypatch):
+    monkeypatch.setattr(sites, "_HOSTS_A_STEP", 3)
+    web = world(hosts_apart(20), "waitDuration 1000 ipWaitDuration 0")
+    web.add(urls_on(web.hosts, 1))
+    web.run_to_end()
+    web.add(urls_on(web.hosts, 2))
+    web.take_all()
+    web.commit()
+    on_disk = sorted(web.hosts.keys() - web.scheduler.sites.loaded.keys())
+    assert len(on_disk) > 10
+
+    hurried = on_disk[::2]
+    web.hurry(hurried, wait=1)
+    web.now += 2
+    web.take_all()
+    assert sorted(ticket.site.host for ticket in web.tickets) == hurried
+
+
 def test_hosts_on_one_address_take_turns(world):
     web = world({f"h{n}.test": Host("192.0.2.1") for n in range(6)}, "waitDuration 2 ipWaitDuration 2")
     web.add(urls_on(web.hosts, 4))

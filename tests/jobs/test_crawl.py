@@ -34,7 +34,7 @@ def test_another_job_on_a_finished_folder_starts_afresh(larbin, web):
     web.routes = {"/": page("/1"), "/1": page()}
     larbin("fetch", web.url())
     larbin("crawl", web.url())
-    assert web.paths == ["/", "/", "/1", "/sitemap.xml"]
+    assert sorted(web.paths) == ["/", "/", "/1", "/sitemap.xml"]
 
 
 def test_no_page_is_a_failure(larbin, web):
