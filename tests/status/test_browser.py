@@ -285,6 +285,7 @@ def test_a_block_says_how_far_it_reaches_shows_and_is_undone(larbin, start, web,
     expect(region(tab, "Paces")).to_contain_text("No pace is changed")
 
     button(tab, "Add URLs").click()
+    expect(dialog.locator("textarea")).to_be_focused()
     tab.keyboard.type(url := web.url("/new", "a.test"))
     button(tab, "Add").click()
     expect(dialog).to_contain_text("1 URL will not be fetched while the block list holds 127.0.0.1")
