@@ -13,7 +13,7 @@ MIN_TTL, MAX_TTL = 2, 6 * 3600
 NAMES_PER_CHANNEL = 10_000
 QUERIES_A_NAME = 2
 # c-ares cuts its timeout to 250 ms for a server that is usually quick, and doubles it with each try.
-# A late answer counts until the last try ends, so five tries give a slow name 4 to 8 seconds.
+# An answer counts only during its own try, and the fifth lasts 2 to 4 seconds.
 _FIRST_TIMEOUT, _TRIES = 0.25, 5
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT: its sorting opens a socket for each address
 

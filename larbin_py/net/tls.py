@@ -92,6 +92,8 @@ class TlsConfig:
             context.options |= _LEGACY_SERVER_CONNECT
             context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
             context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        else:  # Debian's Python sets no minimum, and an old server then fails with no reason given.
+            context.minimum_version = max(context.minimum_version, ssl.TLSVersion.TLSv1_2)
         return context
 
     def keep_issuers(self, peer: tuple[str, int], issuers: tuple[Issuer, ...]) -> None:

@@ -7,13 +7,13 @@ Then the server was killed, and then the nodes, with pages in flight and links t
 
 import json
 import sys
-import tarfile
 import time
 from pathlib import Path
 
 import pytest
 
 from tests.support.larbin import COMMAND, wait_for
+from tests.support.tar import untar
 from tests.support.web import page
 
 PAGES = [f"http://h{host}.test/{n}" for host in range(7) for n in range(6)]
@@ -31,8 +31,7 @@ def old(larbin, serve, start_server):
             return page()
         return page(*(f"/{(int(request.target[-1]) + step) % 6}" for step in (1, 2)))
 
-    with tarfile.open(Path(__file__).with_name("cluster-format-1.tar.gz")) as archive:
-        archive.extractall(larbin.folder, filter="data")
+    untar(Path(__file__).with_name("cluster-format-1.tar.gz"), larbin.folder)
     server, proxy = start_server(folder=larbin.folder / "server"), serve(default=answer)
     larbin.write_conf(f"cluster {server.url} clusterLease 2 proxy 127.0.0.1 {proxy.port} depthInSite none")
     return server, proxy

@@ -32,7 +32,7 @@ def look_up(dns):
 def test_a_server_that_is_usually_quick_is_waited_for(look_up, dns):
     for n in range(10):
         look_up(f"quick{n}.test")
-    dns.delay = lambda name, is_ipv4: 2.5
+    dns.delay = lambda name, is_ipv4: 1.5
     assert look_up("slow.test").addresses == ["127.0.0.1"]
 
 

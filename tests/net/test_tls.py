@@ -85,10 +85,13 @@ def test_a_server_with_only_outdated_ciphers_needs_tls_legacy(larbin, serve, aut
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("a.test", key_type=trustme.KeyType.RSA).configure_cert(tls)
     tls.maximum_version = ssl.TLSVersion.TLSv1_2
-    tls.set_ciphers("ECDHE-RSA-AES128-SHA")
+    tls.set_ciphers(outdated := "ECDHE-RSA-AES128-SHA")
     url = serve(default=page(), tls=tls).url(host="a.test")
 
-    assert larbin.crawl_all(f"startUrl {url}")[url]["outcome"] == "tlsLegacy"
+    # Debian's Python takes the system's ciphers, which still have this one.
+    offered = [cipher["name"] for cipher in ssl.create_default_context().get_ciphers()]
+    by_default = "success" if outdated in offered else "tlsLegacy"
+    assert larbin.crawl_all(f"startUrl {url}")[url]["outcome"] == by_default
     larbin.crawl_all(f"startUrl {url}", "tlsLegacy", "crawlDir again")
     assert larbin.outcomes("again") == {url: "success"}
 

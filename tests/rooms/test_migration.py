@@ -12,13 +12,13 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from larbin_py.rooms import database, export
 from tests.rooms.wire import comment
+from tests.support.tar import untar
 
 TABLES = ("comments", "counts", "events", "gaps", "rooms")
 OPEN_AND_DIE = """
@@ -39,8 +39,7 @@ Recorder(Poller(), pathlib.Path(sys.argv[1])).close()
 
 def unpack(ending, folder):
     """Returns the rows of each table, as they must be exported now."""
-    with tarfile.open(Path(__file__).with_name(f"format-1-{ending}.tar.gz")) as archive:
-        archive.extractall(folder, filter="data")
+    untar(Path(__file__).with_name(f"format-1-{ending}.tar.gz"), folder)
     tables = {table: parsed((folder / "exported" / f"{table}.jsonl").read_text("utf-8")) for table in TABLES}
     return tables | {"comments": [row | {"lottery": None, "mirrored": 0} for row in tables["comments"]]}
 

@@ -8,11 +8,11 @@ bodies with their chunk framing, and revisit records with the head of a 304.
 """
 
 import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
+from tests.support.tar import untar
 from tests.support.web import page, reply
 
 SITE = "http://site.test"
@@ -20,8 +20,7 @@ STORED = ["/", "/a", "/copy", "/moved", "/second-run"]
 
 
 def unpack(name, larbin):
-    with tarfile.open(Path(__file__).with_name(name)) as archive:
-        archive.extractall(larbin.folder, filter="data")
+    untar(Path(__file__).with_name(name), larbin.folder)
     return larbin
 
 

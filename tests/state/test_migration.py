@@ -9,7 +9,6 @@ import json
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from collections import Counter
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import pytest
 
 from larbin_py.state import database
 from larbin_py.state.folder import CrawlFolder
+from tests.support.tar import untar
 from tests.support.web import page, reply
 
 STORED = ["http://site.test/", "http://site.test/a"]
@@ -59,8 +59,7 @@ for last in itertools.count():
 
 @pytest.fixture
 def old(larbin):
-    with tarfile.open(Path(__file__).with_name("format-1-busy.tar.gz")) as archive:
-        archive.extractall(larbin.folder, filter="data")
+    untar(Path(__file__).with_name("format-1-busy.tar.gz"), larbin.folder)
     return larbin
 
 
