@@ -2,7 +2,6 @@
 
 from larbin_py.errors import LarbinError
 
-PDF_TYPE = "application/pdf"
 # These mark a word that was split at the end of a line, or stand for a glyph with no known character.
 _NOT_TEXT = dict.fromkeys({*range(32), 0xFFFE} - {*b"\t\n"})
 
