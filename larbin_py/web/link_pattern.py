@@ -1,10 +1,10 @@
-"""A PCRE2 pattern that follows the tokenizer of the HTML standard (13.2.5), and stops at what holds a link.
+"""A PCRE2 pattern that follows the tokenizer of the HTML standard (13.2.5), and matches all but the links.
 
-Each match sets group 1, since every further group in the output would cost a tenth of the time. It holds:
+PCRE2 copies a group a byte at a time, but what lies between two matches in one go. So each gap holds:
 
 - the href of an anchor, if that has no ">" and no character reference but &amp;
 - or the source of any other tag that the links depend on, from after its "<" to its ">"
-- or nothing, where only a tree can tell how to go on. That is the last match.
+- or all the rest of the page, where only a tree can tell how to go on. No match follows that.
 
 The parts are verbose patterns, and each begins after a "<". Every repeat is possessive, so no byte is read
 more than a few times.
@@ -16,7 +16,7 @@ _SPACE = r"\t\n\f\r\x20"
 _ATTRIBUTE = rf"""[^{_SPACE}/>] [^{_SPACE}/>=]*+
     (?: [{_SPACE}]*+ = [{_SPACE}]*+ (?: "[^"]*+"? | '[^']*+'? | [^{_SPACE}>]*+ ) )?+"""
 # Most attributes are written like this, and trying that first saves a tenth of the time.
-_USUAL_ATTRIBUTES = r"""(?: \x20[a-z-]++="[^"]*+" )*+"""
+_USUAL_ATTRIBUTES = rf"""(?: \x20[a-z][^{_SPACE}/>=]*+="[^"]*+" )*+"""
 _ATTRIBUTES = rf"{_USUAL_ATTRIBUTES} (?> (?=>) | (?: [{_SPACE}/]++ | {_ATTRIBUTE} )*+ )"
 _ANY_TAG = rf"/?[a-zA-Z] [^{_SPACE}/>]*+ {_ATTRIBUTES} >?+"
 _COMMENT = r"!-- (?: -?> | (?: [^-]++ | -(?!-!?>) )*+ )"
@@ -26,22 +26,29 @@ _RAW_TEXT_TAGS = "style|title|textarea|xmp|noembed|noframes"
 _LINKING_TAGS = "a|area|base|frame|link|meta|/?template"  # A <base> within a <template> does not count.
 _DOUBTFUL_TAGS = "svg|math|iframe|frameset|plaintext"  # unless a rule before knows what follows
 _SPECIAL_TAGS = f"{_LINKING_TAGS}|{_RAW_TEXT_TAGS}|script|{_DOUBTFUL_TAGS}"
-_SKIP = "(*SKIP)(*FAIL)"  # The search goes on from here, with no match.
+# The first letters of most tags tell that they are none of those.
+_COMMON_TAG = rf"""/[a-su-z][a-z0-9]*+>
+    | (?=[cdeghjkoqruvwyz]|li[^n]|sp|p[^l]|im) [^{_SPACE}/>]*+ {_ATTRIBUTES} >?+"""
 
 
 def pattern() -> str:
     text_elements = " | ".join((_script(), *map(_raw_text, _RAW_TEXT_TAGS.split("|"))))
     svg = _foreign("svg", "desc|foreignObject")
     math = _foreign("math", "mi|mo|mn|ms|mtext|annotation-xml")
-    return rf"""< (?=[a-zA-Z/!?]) (?|
-          (?!{_named(_SPECIAL_TAGS)}) (?> {_ANY_TAG} | {_COMMENT} | {_BOGUS_COMMENT} ) {_SKIP}
-        | {_plain_anchor()}
-        | (?> {text_elements} | (?&svg) | (?&math) ) {_SKIP}
-        | (?! {_link_to_no_page()} | {_idle_meta()} ) ( {_named(_LINKING_TAGS)} {_ATTRIBUTES} > )
-        | ( {_raw_text("iframe")} </{_named("iframe")} {_ATTRIBUTES} > )
-        | (?={_named(_DOUBTFUL_TAGS)}) () (?s:.*+)
-        | {_ANY_TAG} {_SKIP} )
+    without_links = rf"""(?!{_named(_SPECIAL_TAGS)}) (?> {_ANY_TAG} | {_COMMENT} | {_BOGUS_COMMENT} | )
+        | {text_elements} | (?&svg) | (?&math)
+        | (?= {_link_to_no_page()} | {_idle_meta()} ) {_ANY_TAG}"""
+    return rf"""\G (?: \A | {_gap()} )
+        (?: [^<]*+ < (?: {_COMMON_TAG} | (?!a\x20) (?:{without_links}) ) )*+
+        [^<]*+ (?: \z | < (?:{_up_to_plain_href()})?+ )
         (?(DEFINE) {svg} {math} )"""
+
+
+def _gap() -> str:
+    """What is kept, which \\K leaves out of the match. The last byte of the match before tells its kind."""
+    href = rf"""(?<=") [^"]*+ \K " | (?<=') [^']*+ \K ' | (?<==) [^{_SPACE}>]*+ \K"""
+    iframe = rf"{_raw_text('iframe')} </{_named('iframe')}"
+    return rf"(?:{href}) {_ATTRIBUTES} > | (?<=<) (?: {_named(_LINKING_TAGS)} | {iframe} ) {_ATTRIBUTES} > \K"
 
 
 def _named(tags: str) -> str:
@@ -54,10 +61,13 @@ def _up_to(attribute: str) -> str:
     return rf"(?: [{_SPACE}/]++ | (?!{name}) {_ATTRIBUTE} )*+ {name}"
 
 
-def _plain_anchor() -> str:
-    # In an attribute, a name that "=" follows is no character reference.
-    href = r"""(?: [^"'&>\r]++ | &amp; | &[a-zA-Z0-9]*+= )++"""
-    return rf"""{_named("a")} {_up_to("href")} = (?| "({href})" | '({href})' ) {_ATTRIBUTES} >"""
+def _up_to_plain_href() -> str:
+    def href(ends: str) -> str:
+        # In an attribute, a name that "=" follows is no character reference.
+        return rf"""(?: [^"'&>\r{ends}]++ | &amp; | &[a-zA-Z0-9]*+= )++"""
+
+    return rf"""{_named("a")} {_up_to("href")} =
+        (?: "(?={href("")}") | '(?={href("")}') | (?={href(_SPACE)}[{_SPACE}>]) )"""
 
 
 def _link_to_no_page() -> str:

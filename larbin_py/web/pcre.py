@@ -10,14 +10,13 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 
 _LIBRARY = "libpcre2-8.dylib" if sys.platform == "darwin" else "libpcre2-8.so.0"
 # From pcre2.h.
-_EXTENDED, _JIT_COMPLETE = 0x80, 0x1
-_GLOBAL, _REPLACEMENT_ONLY = 0x100, 0x20000
+_EXTENDED, _JIT_COMPLETE, _GLOBAL = 0x80, 0x1, 0x100
 
 
-class Extractor:
-    """Writes out a template, such as `$1`, for each match of a verbose pattern."""
+class Replacer:
+    """Replaces each match of a verbose pattern."""
 
-    def __init__(self, pattern: bytes, template: bytes, max_output: int) -> None:
+    def __init__(self, pattern: bytes, replacement: bytes, max_output: int) -> None:
         """Raises OSError if the system has no PCRE2."""
         library = ctypes.CDLL(_LIBRARY)
         library.pcre2_compile_8.argtypes = (c_char_p, c_size_t, c_uint32, c_void_p, c_void_p, c_void_p)
@@ -35,13 +34,13 @@ class Extractor:
             *(c_void_p, c_char_p, c_size_t, c_size_t, c_uint32, c_void_p, c_void_p),
             *(c_char_p, c_size_t, c_void_p, c_void_p),
         )
-        self._template, self._output = template, ctypes.create_string_buffer(max_output)
+        self._replacement, self._output = replacement, ctypes.create_string_buffer(max_output)
 
-    def extract(self, subject: bytes) -> bytes | None:
+    def replace(self, subject: bytes) -> bytes | None:
         """None if the output would not fit, or if matching takes too many steps or too much stack."""
-        size, template = c_size_t(len(self._output)), self._template
+        size, replacement = c_size_t(len(self._output)), self._replacement
         matches = self._substitute(
-            *(self._code, subject, len(subject), 0, _GLOBAL | _REPLACEMENT_ONLY, None, None),
-            *(template, len(template), self._output, byref(size)),
+            *(self._code, subject, len(subject), 0, _GLOBAL, None, None),
+            *(replacement, len(replacement), self._output, byref(size)),
         )
         return None if matches < 0 else ctypes.string_at(self._output, size.value)

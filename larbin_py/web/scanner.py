@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from larbin_py.web import html, link_pattern
-from larbin_py.web.pcre import Extractor
+from larbin_py.web.pcre import Replacer
 from larbin_py.web.references import References
 
 log = logging.getLogger(__name__)
@@ -58,27 +58,37 @@ def find_links(
 
 def scan(markup: bytes, charset: str | None) -> Scanned | None:
     """None if the parser might find other links."""
-    extractor = _extractor()
-    output = extractor.extract(markup) if extractor and b"\0" not in markup else None
-    if output is None or output.endswith(b"\0"):
+    replacer = _replacer()
+    output = replacer.replace(markup) if replacer and b"\0" not in markup else None
+    if output is None or not output.endswith(b"\0"):
         return None
     # Finding a page's own encoding can take longer than the scan, and plain ASCII reads alike in all.
     is_plain = not charset and output.isascii() and _ESCAPE not in markup
     encoding = None if is_plain else html.encoding_of(markup, charset)
     if encoding in _UNLIKE_ASCII:
         return None
-    _, *found = output.decode(f"whatwg-{encoding or 'utf-8'}").split("\0")
-    excerpt = "".join([f"<{tag}" for tag in found if tag[-1] == ">"]).encode()
+    hrefs, tags = _sort(output.decode(f"whatwg-{encoding}" if encoding else "ascii"))
+    excerpt = "".join(tags).encode()
     # The <base> that counts is the first in the tree, which a table can reorder.
-    if excerpt.lower().count(b"<base") > 1:
-        return None
-    return Scanned([href.replace("&amp;", "&") for href in found if href[-1] != ">"], excerpt, encoding)
+    return Scanned(hrefs, excerpt, encoding) if excerpt.lower().count(b"<base") <= 1 else None
+
+
+def _sort(gaps: str) -> tuple[list[str], list[str]]:
+    """Into hrefs and tags, with no step for each href. A NUL comes before and after every gap."""
+    *stretches, last = gaps.split(">\0")
+    runs, tags = [], []
+    for stretch in stretches:
+        run, separator, tag = stretch.rpartition("\0")
+        runs.append(run + separator)
+        tags.append(f"<{tag}>")
+    _, *hrefs, _ = "".join([*runs, last]).replace("&amp;", "&").split("\0")
+    return hrefs, tags
 
 
 @cache
-def _extractor() -> Extractor | None:
+def _replacer() -> Replacer | None:
     try:
-        return Extractor(link_pattern.pattern().encode(), b"\0$1", _MAX_OUTPUT)
+        return Replacer(link_pattern.pattern().encode(), b"\0", _MAX_OUTPUT)
     except OSError as error:
         log.warning("finding links takes several times as long without PCRE2: %s", error)
         return None

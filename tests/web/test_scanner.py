@@ -57,6 +57,7 @@ LINKS = [
     '<link rel="icon next" href=/N>', '<link rel="iconic" href=/N>', '<link rel=next rel="icon" href=/N>',
     '<meta content="n&#111;follow" name="robots">', '<meta name="robots" content="index" content="none">',
     '<meta content="0;/N" http-equiv="refresh">', '<meta content="NOFOLLOW N" NAME=robots>',
+    "<a href=/N?a&amp;b=1 id='>'>", '<a href=/N"x>', "<a href==/N<b>", "<a href= /N>", "<a name=N>", '<a data-2="x"href=/N\r>',
 ]  # fmt: skip
 PLAIN = [
     "</div>", "</div>", "</div>", "<div>", "<p>", "</p>", "</a>", "<b>", "</b>", "<table>", "<tr>", "<td>", "</table>",
@@ -71,6 +72,7 @@ ODD = [
     "<math><mi>x</mi></math>", "<svg><svg></svg>", '<svg id="N"/>', "<i a='b'='", "<i=", "</i a='", "<!--->", "</>", "-", "=",
     "<plaintext>", "<frameset><frame src=/N>", "<frame src=/N>", "<foreignObject>", "<!--", "-->", "--!>", "<!-->", "<?", "<!", "<", "</",
     ">", "'", '"', "<a href='", "<i ", "\0", "<a href=/N\0>", "<![CDATA[", "]]>", "\ufeff", "<!doctype html>",
+    "<a href=", "<a href=/N", '<a href="/N"', "<li", "<lin>", "<linK href=/N>", "<sp", "<p", "<pL", "</t", "</Template>",
 ]  # fmt: skip
 
 
@@ -107,12 +109,12 @@ def test_the_parser_takes_what_is_past_the_scan(markup):
 
 def test_nested_images_are_not_tried_in_several_ways():
     """PCRE2 would give up, after millions of steps."""
-    assert scanner._extractor().extract(b"<svg>" * 30) is not None
+    assert scanner._replacer().replace(b"<svg>" * 30) is not None
 
 
 def test_without_pcre2_the_parser_finds_the_links(monkeypatch, caplog):
     monkeypatch.setattr(pcre, "_LIBRARY", "no-such-library")
-    monkeypatch.setattr(scanner, "_extractor", scanner._extractor.__wrapped__)
+    monkeypatch.setattr(scanner, "_replacer", scanner._replacer.__wrapped__)
     assert found(b'<a href="/a">')[0] == {"/a"}
     assert "without PCRE2" in caplog.text
 
