@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +12,19 @@ from isal import isal_zlib
 
 from larbin_py.chores import Work
 from larbin_py.errors import LarbinError
-from larbin_py.frontier.captures import Capture
+from larbin_py.frontier.captures import RENDERED_TYPE, Capture
 from larbin_py.outputs.archiving.archived_file import ArchivedFile
 from larbin_py.outputs.archiving.archiver import Archiver
 from larbin_py.outputs.archiving.receipts import Receipts
+from larbin_py.outputs.warc_members import DamagedMember, members_in
 from larbin_py.state.folder import CrawlFolder
 
 _PIECE_SIZE = 1024 * 1024
 _HEAD_PIECE_SIZE = 4096
 _OPEN_FILES = 16
 _CONTENT_LENGTH = re.compile(rb"\r\nContent-Length: (\d+)\r\n")
+# The headers that tell of the server's bytes, and so not of a rendered document.
+_BODY_HEADERS = re.compile(rb"\r\ncontent-(?:type|length|encoding):[^\r]*(?:\r\n[ \t][^\r]*)*", re.IGNORECASE)
 _REMEDY = "`larbin recrawl --missing` fetches its pages again"
 _OWED = "SELECT source FROM owed_moves WHERE CAST(root AS TEXT) || '/' || CAST(name AS TEXT) = ?"
 
@@ -68,11 +72,24 @@ class Archive:
             self._open[capture.file], self._recalled = _LocalFile(descriptor, capture.offset), capture.file
 
     def stored(self, capture: Capture, piece_size: int = _PIECE_SIZE) -> Iterator[bytes]:
-        """The HTTP reply in a WARC record, or all of a plain file. No piece is empty."""
+        """The HTTP reply in a WARC record, or all of a plain file. No piece is empty.
+
+        The body of a rendered page's reply is its rendered document.
+        """
         if isinstance(file := self._opened(capture.file), _LocalFile) and not capture.length:
             return self.pieces(capture.file, 0, os.fstat(file.descriptor).st_size, piece_size)
-        packed = self.pieces(capture.file, capture.offset, capture.length, piece_size)
-        return self._block(capture, packed, piece_size)
+        return (self._rendered if capture.rendered_digest else self._block)(capture, piece_size)
+
+    def _rendered(self, capture: Capture, piece_size: int) -> Iterator[bytes]:
+        try:
+            response = next(members_in(partial(self.read, capture.file), capture.offset, capture.file))
+        except (DamagedMember, StopIteration):
+            raise self._damaged(capture) from None
+        _record_head, reply_head, _ = response.start.split(b"\r\n\r\n", 2)
+        body_headers = f"\r\nContent-Type: {RENDERED_TYPE}\r\nContent-Length: {capture.size}\r\n\r\n"
+        yield _BODY_HEADERS.sub(b"", reply_head) + body_headers.encode()
+        length = capture.offset + capture.length - response.end
+        yield from self._block(capture._replace(offset=response.end, length=length), piece_size)
 
     def is_truncated(self, capture: Capture) -> bool:
         """Whether its WARC record says that the reply was cut off."""
@@ -83,7 +100,8 @@ class Archive:
                 break
         return b"\r\nWARC-Truncated: " in start.partition(b"\r\n\r\n")[0]
 
-    def _block(self, capture: Capture, packed: Iterator[bytes], piece_size: int) -> Iterator[bytes]:
+    def _block(self, capture: Capture, piece_size: int) -> Iterator[bytes]:
+        packed = self.pieces(capture.file, capture.offset, capture.length, piece_size)
         head, left, held = b"", -1, b""
         for piece in self._inflate(capture, packed, piece_size):
             if left < 0:

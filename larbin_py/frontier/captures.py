@@ -4,6 +4,7 @@ import json
 import sqlite3
 from typing import NamedTuple
 
+RENDERED_TYPE = "text/html; charset=utf-8"
 _LOST = "lost "  # goes before the digest of a capture that can no longer be read
 
 
@@ -20,6 +21,12 @@ class Capture(NamedTuple):
     size: int
     etag: str
     last_modified: str
+    rendered_digest: str = ""  # If there is one, `content_type` and `size` are the rendered document's too.
+
+    @property
+    def content_key(self) -> str:
+        """Duplicates share it. All shells of an app have one digest, though their pages differ."""
+        return self.digest + self.rendered_digest
 
     @property
     def is_lost(self) -> bool:
@@ -31,6 +38,8 @@ class Capture(NamedTuple):
 
     def conditions(self) -> list[tuple[bytes, bytes]]:
         """The headers that ask for the body only if it has changed."""
+        if self.rendered_digest:  # An unchanged shell may render differently.
+            return []
         validators = (b"If-None-Match", self.etag), (b"If-Modified-Since", self.last_modified)
         return [(name, value.encode("latin-1")) for name, value in validators if value]
 
@@ -80,7 +89,7 @@ class Captures:
     def lose(self, id: int) -> None:
         """No reply will count as the same any more. Its place stays on record, as its file may come back."""
         if (capture := self.get(id)) and not capture.is_lost:
-            self._db.execute("DELETE FROM digests WHERE digest = ?", (capture.digest,))
+            self._db.execute("DELETE FROM digests WHERE digest = ?", (capture.content_key,))
             self.keep(id, capture._replace(digest=_LOST + capture.digest, etag="", last_modified=""))
 
     def hand_over(self, old_id: int, new_id: int) -> None:
@@ -88,14 +97,14 @@ class Captures:
         for table in ("captures", "changes"):
             self._db.execute(f"UPDATE OR REPLACE {table} SET id = ? WHERE id = ?", (new_id, old_id))
 
-    def original_of(self, digest: str) -> Capture | None:
-        """The first capture of this job that has the digest."""
-        found = self._db.execute("SELECT capture FROM digests WHERE digest = ?", (digest,)).fetchone()
-        return found and Capture._make(json.loads(*found))
+    def original_of(self, content_key: str) -> Capture | None:
+        """The first capture of this job that has the key."""
+        found = self._db.execute("SELECT capture FROM digests WHERE digest = ?", (content_key,)).fetchone()
+        return found and Capture(*json.loads(*found))
 
     def keep_original(self, capture: Capture) -> None:
         query = "INSERT OR IGNORE INTO digests (digest, capture) VALUES (?, ?)"
-        self._db.execute(query, (capture.digest, json.dumps(capture)))
+        self._db.execute(query, (capture.content_key, json.dumps(capture)))
 
     def forget_originals(self) -> None:
         self._db.execute("DELETE FROM digests")

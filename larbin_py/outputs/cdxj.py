@@ -18,7 +18,7 @@ from larbin_py.net.reply import Reply
 from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.outputs.result import Location, Result
 from larbin_py.outputs.warc_members import DamagedMember, Member, members
-from larbin_py.outputs.warc_records import has_empty_block
+from larbin_py.outputs.warc_records import has_empty_block, without_route
 from larbin_py.state.folder import CrawlFolder, index_name
 from larbin_py.state.journal import Journal
 from larbin_py.text import compact_timestamp
@@ -40,7 +40,7 @@ class Indexer:
             self._file = file
         self._lines.append(
             _line(
-                result.entry.target,
+                without_route(result.entry.target),
                 result.time,
                 None if has_empty_block(result, reply) else reply,
                 result.digest,
@@ -133,7 +133,7 @@ def _line(
 
 
 def line_of_member(member: Member) -> str:
-    """As `_line`, or "" for a record that gets none."""
+    """As `_line`, or "" for a record that gets none. A replay must not find a conversion record."""
     fields, (_, _, block) = member.fields(), member.start.partition(b"\r\n\r\n")
     if (kind := fields.get("WARC-Type")) not in ("response", "revisit"):
         return ""

@@ -16,7 +16,15 @@ class Location(NamedTuple):
 
     file: str = ""  # relative to the crawl folder
     offset: int = 0
-    length: int = 0  # 0 for a whole file
+    length: int = 0  # 0 for a whole file. It takes in the conversion record that follows a rendered page's.
+
+
+class Rendered(NamedTuple):
+    """What a page's scripts made of it."""
+
+    html: bytes  # in UTF-8, whatever its own <meta> says
+    digest: str  # of that
+    requested: Sequence[str] = ()  # the URLs that the browser asked for, which a replay needs
 
 
 class StagedFile(NamedTuple):
@@ -48,6 +56,7 @@ class Result(NamedTuple):
     links: Sequence[str] | None = None
     body: bytes = b""
     staged_file: StagedFile | None = None
+    rendered: Rendered | None = None
 
     @property
     def url(self) -> str:

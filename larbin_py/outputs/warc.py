@@ -27,6 +27,7 @@ _WRITE_BACK_SIZE = 2_000_000
 class _OwnFile(NamedTuple):
     body: Body
     name: str
+    response: Location
     location: Location
 
 
@@ -63,9 +64,10 @@ class WarcOutput(Output):
         with body.flush().open("wb") as file:
             offset = file.write(self._info(name, result.time))
             yield from self._records.write_response(file, result, reply, date, id)
-            location = Location(f"{self._folder.name}/{name}", offset, file.tell() - offset)
+            response = Location(f"{self._folder.name}/{name}", offset, file.tell() - offset)
+            location = self._add_rendered(file, result, response, date, id)
             file.write(self._records.request(result, date, id))
-        return _OwnFile(body, name, location)
+        return _OwnFile(body, name, response, location)
 
     def keep(self, result: Result, staged: _OwnFile | None, location: Location) -> Location | None:
         reply = result.reply
@@ -73,14 +75,15 @@ class WarcOutput(Output):
             return None
         if staged:
             self._journal.move(staged.body.release(), self._folder, staged.name)
-            self._indexer.add(staged.name, result, reply, staged.location)
+            self._indexer.add(staged.name, result, reply, staged.response)
             self._indexer.finish(staged.name)
             return staged.location
         file = self._file or self._open(result.time)
         date, id = timestamp(result.time), self._records.new_id()
         place = Location(self._path, self._size, file.write(self._records.response(result, reply, date, id)))
-        self._size += place.length + file.write(self._records.request(result, date, id))
         self._indexer.add(self._name, result, reply, place)
+        place = self._add_rendered(file, result, place, date, id)
+        self._size += place.length + file.write(self._records.request(result, date, id))
         self._count += 1
         if 0 < self.settings.warc_size <= self._size or self._count >= MAX_RECORDS:
             self.seal()
@@ -89,6 +92,12 @@ class WarcOutput(Output):
             os.posix_fadvise(file.fileno(), self._written_back, 0, os.POSIX_FADV_DONTNEED)
             self._written_back = self._size
         return place
+
+    def _add_rendered(self, file: BinaryIO, result: Result, place: Location, date: str, id: str) -> Location:
+        if not result.rendered or result.same_as:
+            return place
+        record = self._records.conversion(result.entry.target, result.rendered, date, id)
+        return place._replace(length=place.length + file.write(record))
 
     def _info(self, name: str, now: float) -> bytes:
         settings = self.settings

@@ -10,13 +10,16 @@ from typing import BinaryIO
 
 from isal import isal_zlib
 
+from larbin_py.frontier.captures import RENDERED_TYPE
 from larbin_py.net.repair import repair_head
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.digests import digest_in_slices, digest_of
-from larbin_py.outputs.result import Result
+from larbin_py.outputs.result import Rendered, Result
 from larbin_py.text import timestamp
 from larbin_py.version import __version__
 
+#: A field of a conversion record, once for each URL that the browser asked for.
+REQUESTED = "Larbin-Requested"
 _END = b"\r\n\r\n"
 _GZIP = 31
 _GZIP_HEAD = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
@@ -63,7 +66,7 @@ class Records:
         block = result.request
         head = (
             f"WARC/1.1\r\nWARC-Type: request\r\nWARC-Record-ID: {self.new_id()}\r\nWARC-Date: {date}\r\n"
-            f"WARC-Target-URI: {result.entry.target}\r\nWARC-Concurrent-To: {reply_id}\r\n"
+            f"WARC-Target-URI: {without_route(result.entry.target)}\r\nWARC-Concurrent-To: {reply_id}\r\n"
             f"WARC-Block-Digest: {digest_of(block)}\r\n"
             f"Content-Type: application/http; msgtype=request\r\nContent-Length: {len(block)}\r\n\r\n"
         )
@@ -77,6 +80,17 @@ class Records:
             block = b"" if has_empty_block(result, reply) else stored_head(reply)
         record = _head(result, reply, date, id, digest_of(block), len(block)) + block + _END
         return _stored(record) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
+
+    def conversion(self, url: str, rendered: Rendered, date: str, reply_id: str) -> bytes:
+        """Of a page's records, only this one has a route in its URL, since no server is sent that."""
+        requested = "".join(f"{REQUESTED}: {each}\r\n" for each in dict.fromkeys(rendered.requested))
+        head = (
+            f"WARC/1.1\r\nWARC-Type: conversion\r\nWARC-Record-ID: {self.new_id()}\r\nWARC-Date: {date}\r\n"
+            f"WARC-Target-URI: {url}\r\nWARC-Refers-To: {reply_id}\r\n"
+            f"WARC-Payload-Digest: {rendered.digest}\r\nWARC-Block-Digest: {rendered.digest}\r\n"
+            f"Content-Type: {RENDERED_TYPE}\r\nContent-Length: {len(rendered.html)}\r\n{requested}\r\n"
+        )
+        return isal_zlib.compress(head.encode() + rendered.html + _END, 1, _GZIP)
 
     def write_response(
         self, file: BinaryIO, result: Result, reply: Reply, date: str, id: str
@@ -95,6 +109,10 @@ class Records:
                 os.fsync(file.fileno())
             yield
         file.write(packer.flush())
+
+
+def without_route(url: str) -> str:
+    return url.partition("#")[0]
 
 
 def has_empty_block(result: Result, reply: Reply) -> bool:
@@ -137,7 +155,8 @@ def _head(result: Result, reply: Reply, date: str, id: str, block_digest: str, l
         kind = "revisit"
         profile = "server-not-modified" if reply.status == 304 else "identical-payload-digest"
         more += (
-            f"WARC-Profile: {_PROFILE}{profile}\r\nWARC-Refers-To-Target-URI: {original.url}\r\n"
+            f"WARC-Profile: {_PROFILE}{profile}\r\n"
+            f"WARC-Refers-To-Target-URI: {without_route(original.url)}\r\n"
             f"WARC-Refers-To-Date: {timestamp(original.time)}\r\n"
         )
     if truncated := ("length" if length else "") if original else reply.truncated:
@@ -148,7 +167,7 @@ def _head(result: Result, reply: Reply, date: str, id: str, block_digest: str, l
         more += "Larbin-TLS-Verified: no\r\n"
     return (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {id}\r\nWARC-Date: {date}\r\n"
-        f"WARC-Target-URI: {result.entry.target}\r\n{more}"
+        f"WARC-Target-URI: {without_route(result.entry.target)}\r\n{more}"
         f"WARC-Payload-Digest: {result.digest}\r\nWARC-Block-Digest: {block_digest}\r\n"
         f"Content-Length: {length}\r\n\r\n"
     ).encode()

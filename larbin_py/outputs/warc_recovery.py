@@ -122,9 +122,11 @@ def _is_lost(folder: CrawlFolder, committed: Position, indexer: Indexer) -> bool
     if not committed.size:
         return False
     for file in (folder.warcs / f"{committed.name}.open", folder.warcs / committed.name):
-        # The last reply that was noted is followed by its request, which ends the committed part.
+        # The committed part ends with the first request after the last reply that was noted.
         with contextlib.suppress(FileNotFoundError, DamagedMember, StopIteration):
-            return next(members(file, indexer.noted_up_to(committed.name))).end != committed.size
+            after = members(file, indexer.noted_up_to(committed.name))
+            request = next(each for each in after if each.fields().get("WARC-Type") != "conversion")
+            return request.end != committed.size
     return not Receipts(folder.warcs).has(committed.name)  # An old database takes it for open.
 
 

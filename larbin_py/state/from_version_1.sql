@@ -59,6 +59,7 @@ DROP TABLE page_counts;
 DROP VIEW endings;
 CREATE INDEX failing_sites ON sites (queued + retrying + failures) WHERE failing;
 
+ALTER TABLE captures ADD COLUMN rendered_digest TEXT NOT NULL DEFAULT '';
 CREATE TABLE signed_in (site TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed REAL NOT NULL);
 

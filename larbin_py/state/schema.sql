@@ -81,7 +81,8 @@ CREATE TABLE captures (
     content_type TEXT NOT NULL,
     size INTEGER NOT NULL,
     etag TEXT NOT NULL,
-    last_modified TEXT NOT NULL
+    last_modified TEXT NOT NULL,
+    rendered_digest TEXT NOT NULL DEFAULT ''  -- if there is one, the length takes in a conversion record
 );
 
 -- frontier/captures.py: when each URL's content came, and when it last changed or went.
