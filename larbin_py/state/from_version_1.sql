@@ -60,6 +60,10 @@ DROP VIEW endings;
 CREATE INDEX failing_sites ON sites (queued + retrying + failures) WHERE failing;
 
 ALTER TABLE captures ADD COLUMN rendered_digest TEXT NOT NULL DEFAULT '';
+CREATE TABLE resources (
+    url TEXT PRIMARY KEY, page TEXT NOT NULL, time REAL NOT NULL, outcome TEXT NOT NULL, status INTEGER NOT NULL,
+    detail TEXT NOT NULL, capture TEXT NOT NULL
+) WITHOUT ROWID;
 CREATE TABLE signed_in (site TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed REAL NOT NULL);
 

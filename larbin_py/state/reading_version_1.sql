@@ -1,6 +1,7 @@
 -- Shows a database of format version 1 as one of version 2, for commands that must not change it.
 CREATE TEMP TABLE blocks (host, first_id, ids);
 CREATE TEMP TABLE changes (id INTEGER PRIMARY KEY, appeared, changed);
+CREATE TEMP TABLE resources (url TEXT PRIMARY KEY, page, time, outcome, status, detail, capture);
 CREATE TEMP VIEW captures AS SELECT *, '' AS rendered_digest FROM main.captures;
 CREATE TEMP VIEW queue AS
 SELECT id, host, rank, progress, 0 AS due, '' AS outcome, '' AS detail FROM main.queue

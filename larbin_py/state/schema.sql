@@ -92,6 +92,17 @@ CREATE TABLE changes (id INTEGER PRIMARY KEY, appeared REAL NOT NULL, changed RE
 -- frontier/captures.py: the first capture of each body, with pageNoDuplicate.
 CREATE TABLE digests (digest TEXT PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;
 
+-- frontier/resources.py: what the scripts of rendered pages asked for. These are no pages, and have no row in urls.
+CREATE TABLE resources (
+    url TEXT PRIMARY KEY,       -- of a POST, followed by a space and the digest of its body
+    page TEXT NOT NULL,         -- that last asked for it
+    time REAL NOT NULL,
+    outcome TEXT NOT NULL,
+    status INTEGER NOT NULL,
+    detail TEXT NOT NULL,
+    capture TEXT NOT NULL       -- a row of captures as a JSON array, if a reply is stored
+) WITHOUT ROWID;
+
 -- frontier/sites.py, as is origins
 CREATE TABLE sites (
     host TEXT PRIMARY KEY,
