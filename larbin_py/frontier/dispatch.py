@@ -36,7 +36,8 @@ class Dispatch:
         """One step: refuse the site's next entry, or put it off, or get what it needs, or let it go out."""
         if site.robots_fetches:
             return self._serve_robots(site, backlog, now)
-        if not (entry := self._queues.first(site)) or not self._is_due_here(site, entry, backlog, now):
+        entry = None if site.waits_for_browser else self._queues.first(site)
+        if not entry or not self._is_due_here(site, entry, backlog, now):
             return None
         if entry.bare and not entry.chain and self.policy.falls_back_to_http:
             _choose_scheme(site, entry, backlog, now)
@@ -48,7 +49,7 @@ class Dispatch:
                 return self._refused(site, origin, Failure(outage.outcome, outage.detail))
             if not self._is_time_to_try(site, origin, outage, now):
                 return None
-        if (address := self._address_of(site, now, failing=bool(origin.outage))) is None:
+        if (address := self.address_of(site, now, failing=bool(origin.outage))) is None:
             return None
         if refusal := admission.blocked(address):
             return self._refused(site, origin, refusal)
@@ -64,13 +65,17 @@ class Dispatch:
         else:
             ticket = PageTicket(site, origin, self._queues.take(site))
             if site.wait or site.address_wait:
-                self.paced.add(ticket)
-                self._waits.request_starts(site.host, address)
+                self.note_start(ticket, address)
         ticket.is_probe = is_probe
         ticket.impatient = (
             not (origin.answered or origin.outage) and self._sites.working > self.policy.sockets
         )
-        return _with_socket(ticket, address)
+        return with_socket(ticket, address)
+
+    def note_start(self, ticket: Ticket, address: str) -> None:
+        """Of a request that will start a wait."""
+        self.paced.add(ticket)
+        self._waits.request_starts(ticket.site.host, address)
 
     def release(self, ticket: Ticket, now: float, *, sent: bool) -> None:
         """A request for a page starts the waits of its host and its address. One for robots.txt does not."""
@@ -119,7 +124,7 @@ class Dispatch:
             return False
         return True
 
-    def _address_of(self, site: Site, now: float, *, failing: bool = False) -> str | None:
+    def address_of(self, site: Site, now: float, *, failing: bool = False) -> str | None:
         """It is empty through a proxy, and None if the site has gone to wait for the resolver."""
         if self.policy.settings.proxy:
             return ""
@@ -139,13 +144,15 @@ class Dispatch:
             self.end_robots_wait(site.robots_fetches.pop(0), now)
         elif refusal := admission.host_refusal(site.host):
             self.robots_failed(site.robots_fetches.pop(0), refusal, now, permanent=True)
-        elif (address := self._address_of(site, now)) is None:
+        elif (address := self.address_of(site, now)) is None:
             pass
-        elif refusal := admission.blocked(address):
+        elif refusal := admission.blocked(address) or (
+            fetch.refusal_at and fetch.refusal_at(fetch.url, address)
+        ):
             self.robots_failed(site.robots_fetches.pop(0), refusal, now, permanent=True)
         elif self._workbench.claim(site, address, now):
             origin = site.origin(origin_of(fetch.url))
-            return _with_socket(RobotsTicket(site, origin, site.robots_fetches.pop(0)), address)
+            return with_socket(RobotsTicket(site, origin, site.robots_fetches.pop(0)), address)
         return None
 
     def robots_failed(self, fetch: RobotsFetch, failure: Failure, now: float, *, permanent: bool) -> None:
@@ -164,7 +171,7 @@ def _choose_scheme(site: Site, entry: Entry, backlog: Backlog, now: float) -> No
         backlog.add_alias(entry, entry.target)
 
 
-def _with_socket(ticket: Ticket, address: str) -> Ticket:
+def with_socket(ticket: Ticket, address: str) -> Ticket:
     ticket.address, ticket.holds_socket = address, True
     ticket.site.newly_resolved = False
     return ticket

@@ -74,13 +74,14 @@ class Scheduler:
         self._waits.restore(self.sites, self.workbench, now)
         self._site_queues = SiteQueues(self.queues, self.sites, self.workbench)
         self.health = Health(self.sites, self.ledger, policy, now)
-        self._dispatch = Dispatch(
+        self.dispatch = Dispatch(
             self.sites, self._site_queues, self.workbench, self.health, self._waits, policy
         )
         self._next_sort = 0.0
         self._last_seed_id = 0
         self.last_ending = 0.0
         self.on_page_reopened: Callable[[int], None] = lambda size: None
+        self.on_no_address: Callable[[Site, Failure], None] = lambda site, failure: None
 
     def _read_records(self, notes: Notes) -> None:
         self._notes = notes
@@ -234,7 +235,7 @@ class Scheduler:
         for _ in range(_SITES_A_CALL):
             if not (site := workbench.next(now, at_leisure)):
                 break
-            ticket = self._dispatch.serve(site, self.backlog, now)
+            ticket = self.dispatch.serve(site, self.backlog, now)
             workbench.schedule(site, now)
             if ticket:
                 return ticket
@@ -272,9 +273,11 @@ class Scheduler:
     ) -> None:
         """With no failure, our own resolver is down, and the site only goes back."""
         if failure and site.robots_fetches:
-            self._dispatch.robots_failed(site.robots_fetches.pop(0), failure, now, permanent=permanent)
+            self.dispatch.robots_failed(site.robots_fetches.pop(0), failure, now, permanent=permanent)
         elif failure and (entry := self._site_queues.first(site)):
             self.health.failed(site, site.origin(origin_of(entry.target)), failure, now, permanent=permanent)
+        if failure and site.waits_for_browser:
+            self.on_no_address(site, failure)
         self.workbench.resolved(site, now)
 
     # ---- Tickets come back ----
@@ -284,7 +287,7 @@ class Scheduler:
 
         Returns whether the host said that it is overloaded, and the URL is worth another try for that.
         """
-        self._dispatch.release(ticket, now, sent=True)
+        self.dispatch.release(ticket, now, sent=True)
         overloaded = self.health.answered(ticket, answer, now)
         if isinstance(ticket, PageTicket):
             self.workbench.schedule(ticket.site, now)
@@ -293,7 +296,7 @@ class Scheduler:
     def finish(self, ticket: PageTicket, ending: Ending, now: float) -> None:
         """The URL is at its end."""
         site, entry, outcome = ticket.site, ticket.entry, ending.outcome
-        self._dispatch.release(ticket, now, sent=True)
+        self.dispatch.release(ticket, now, sent=True)
         self._site_queues.remove(site, entry)
         self.ledger.end(entry.id, site.host, ending)
         self.backlog.done(entry)
@@ -322,7 +325,7 @@ class Scheduler:
         self.health.url_failed(ticket.site, entry, failure)
         entry.attempts, entry.failing_since = entry.attempts + 1, entry.failing_since or now
         if due := self.health.next_try(entry.attempts, entry.failing_since, now):
-            self._dispatch.release(ticket, now, sent=True)
+            self.dispatch.release(ticket, now, sent=True)
             self._site_queues.postpone(ticket.site, entry, due, failure)
             self.workbench.schedule(ticket.site, now)
         return bool(due)
@@ -338,7 +341,7 @@ class Scheduler:
     def move(self, ticket: PageTicket, target: str, now: float) -> None:
         """The entry itself goes to the target's queue, so that each hop passes every check."""
         site, entry = ticket.site, ticket.entry
-        self._dispatch.release(ticket, now, sent=True)
+        self.dispatch.release(ticket, now, sent=True)
         self._site_queues.remove(site, entry)
         if entry.hops and self._policy.settings.depth_by_site and host_of(target) != site.host:
             entry.hops = 0
@@ -373,17 +376,17 @@ class Scheduler:
         elif in_haste:
             self.health.suspect(site, ticket.origin, failure, now)
             if isinstance(ticket, RobotsTicket):
-                self._dispatch.end_robots_wait(site.robots_fetches.pop(0), now)
+                self.dispatch.end_robots_wait(site.robots_fetches.pop(0), now)
         else:
             site.addresses_expire = site.warm = 0  # It may have moved.
             if isinstance(ticket, RobotsTicket):
-                self._dispatch.robots_failed(site.robots_fetches.pop(0), failure, now, permanent=permanent)
+                self.dispatch.robots_failed(site.robots_fetches.pop(0), failure, now, permanent=permanent)
             else:
                 self.health.failed(site, ticket.origin, failure, now, permanent=permanent)
         self.workbench.schedule(site, now)
 
     def _put_back(self, ticket: Ticket, now: float, *, sent: bool) -> None:
-        self._dispatch.release(ticket, now, sent=sent)
+        self.dispatch.release(ticket, now, sent=sent)
         if isinstance(ticket, RobotsTicket):
             ticket.site.robots_fetches.insert(0, ticket.fetch)
         else:
@@ -393,9 +396,9 @@ class Scheduler:
 
     def robots_read(self, ticket: RobotsTicket, text: str, now: float) -> dict[str, list[str]]:
         """Returns the sitemaps that it names, by the URL of each robots.txt that it counts as."""
-        self._dispatch.release(ticket, now, sent=True)
+        self.dispatch.release(ticket, now, sent=True)
         origins = self.health.robots_read(ticket, text, now)
-        self._dispatch.end_robots_wait(ticket.fetch, now)
+        self.dispatch.end_robots_wait(ticket.fetch, now)
         self.workbench.schedule(ticket.site, now)
         return {
             f"{origin.name}/robots.txt": origin.robots.sitemaps
@@ -404,7 +407,7 @@ class Scheduler:
         }
 
     def robots_moved(self, ticket: RobotsTicket, target: str, now: float) -> None:
-        self._dispatch.release(ticket, now, sent=True)
+        self.dispatch.release(ticket, now, sent=True)
         ticket.fetch.chain.append(ticket.url)
         ticket.fetch.url = target
         site = self.sites.get(host_of(target))
@@ -413,14 +416,14 @@ class Scheduler:
         self.workbench.schedule(ticket.site, now)
 
     def robots_failed(self, ticket: RobotsTicket, failure: Failure, now: float) -> None:
-        self._dispatch.release(ticket, now, sent=True)
-        self._dispatch.robots_failed(ticket.fetch, failure, now, permanent=False)
+        self.dispatch.release(ticket, now, sent=True)
+        self.dispatch.robots_failed(ticket.fetch, failure, now, permanent=False)
         self.workbench.schedule(ticket.site, now)
 
     # ---- The operator steps in ----
 
     def reconfigure(self, policy: Policy, now: float) -> None:
-        self._policy = self._dispatch.policy = policy
+        self._policy = self.dispatch.policy = policy
         self.health.configure(policy, now)
         self.sites.set_agent(policy.settings.user_agent)
         self.workbench.configure(policy, now)
@@ -464,7 +467,7 @@ class Scheduler:
         self.backlog.prepare_commit()
 
     def committed(self) -> None:
-        self._waits.committed((ticket.site.host, ticket.address) for ticket in self._dispatch.paced)
+        self._waits.committed((ticket.site.host, ticket.address) for ticket in self.dispatch.paced)
         self.backlog.committed()
 
     def rolled_back(self) -> None:

@@ -1,17 +1,20 @@
 """What is held in memory about one host."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from larbin_py.frontier.causes import Cause
 from larbin_py.frontier.entry import Entry
 from larbin_py.frontier.ramp import Ramp
+from larbin_py.net.failure import Failure
 from larbin_py.outcomes import Outcome
 from larbin_py.web.robots import Robots
 from larbin_py.web.urls import port_of
 
 # Where a site is on the workbench. It is in one place at a time.
 NOWHERE, SNOOZED, WARM, READY, RESOLVING, AT_ADDRESS, ON_DISK = range(7)
+AddressCheck = Callable[[str, str], Failure | None]  # given a URL, and where its request would go
 
 
 @dataclass
@@ -49,6 +52,7 @@ class RobotsFetch:
     origin: Origin
     url: str  # what to request next
     chain: list[str] = field(default_factory=list)  # the URLs that redirected, in order
+    refusal_at: AddressCheck | None = None  # if a page's script is behind it
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -74,6 +78,7 @@ class Site:
     passed_over: int = 0  # entries in a row that were put off because their origin is down
     robots_fetches: list[RobotsFetch] = field(default_factory=list)  # whose next request goes here
     waits_for_robots: bool = False
+    waits_for_browser: bool = False  # Its pages wait, so that those being rendered can be finished.
 
     # Its addresses.
     addresses: list[str] = field(default_factory=list)  # those that the guard admits
@@ -118,13 +123,19 @@ class Site:
 
     @property
     def pinned(self) -> bool:
-        """Whether a ticket or a robots.txt fetch refers to it, so that it must stay in memory."""
-        return bool(self.active or self.in_flight or self.robots_fetches or self.waits_for_robots)
+        """Whether a ticket, a robots.txt fetch or the browser refers to it, so it must stay in memory."""
+        return bool(self.active or self.in_flight or self.robots_fetches or self.pages_wait)
+
+    @property
+    def pages_wait(self) -> bool:
+        return self.waits_for_robots or self.waits_for_browser
 
     @property
     def urgent(self) -> bool:
         """Whether it goes to the front of any line: for a priority, or to finish what was begun."""
-        return bool(self.robots_fetches or (self.head and self.head[0].priority > 0))
+        return bool(
+            self.robots_fetches or self.waits_for_browser or (self.head and self.head[0].priority > 0)
+        )
 
     def hold(self, until: float, cause: Cause) -> None:
         if until > self.hold_until:

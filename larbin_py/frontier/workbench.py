@@ -106,7 +106,9 @@ class Workbench:
         place = site.place
         if place != NOWHERE and place != READY:
             return
-        if not site.robots_fetches and (site.waits_for_robots or site.queued <= len(site.in_flight)):
+        if not site.robots_fetches and (
+            site.waits_for_robots or site.waits_for_browser or site.queued <= len(site.in_flight)
+        ):
             if place == NOWHERE and not site.queued and not site.pinned:
                 self._sites.rest(site)
             return
@@ -192,6 +194,18 @@ class Workbench:
             if site.due <= now and site.active < (1 if site.wait else site.sockets):
                 return site
             self.schedule(site, now)
+
+    def take_out(self, site: Site, now: float) -> bool:
+        """As `next`, for one site that does not wait for its turn. False if it may not be asked now."""
+        if site.place == RESOLVING or site.due > now or site.active >= (1 if site.wait else site.sockets):
+            return False
+        self._leave_line(site)
+        if site.place == READY:
+            del (self.ready if site in self.ready else self._wanting_more)[site]
+        elif site.place == WARM:
+            self._warm.remove(site)
+        site.place, self.invited = NOWHERE, None
+        return True
 
     def _next_cold(self, now: float, at_leisure: bool) -> Site | None:
         while self._open_addresses:

@@ -22,6 +22,7 @@ class Cookie(NamedTuple):
     path: str
     secure: bool
     expires: float
+    for_scripts: bool = False  # whether it is known not to be HttpOnly
 
 
 class Jar:
@@ -91,4 +92,5 @@ def _parse(url: str, header: str, now: float) -> Cookie | None:
     else:
         date = http_date(attributes.get("expires", ""))
         expires = FOR_EVER if date is None else date
-    return Cookie(name.strip(" \t"), value.strip(" \t"), domain, path[:1024], "secure" in attributes, expires)
+    name, value, secure = name.strip(" \t"), value.strip(" \t"), "secure" in attributes
+    return Cookie(name, value, domain, path[:1024], secure, expires, "httponly" not in attributes)

@@ -127,6 +127,8 @@ class Robots:
     def _deciding_rule(self, url: str) -> _Rule | None:
         if self._index is None:
             return None
+        if "#" in url:  # A route is a part of its document.
+            url = url.partition("#")[0]
         target = target_of(url)
         path = unquote_to_bytes(target) if "%" in target else target.encode()
         candidates: list[_Rule] = []
