@@ -67,7 +67,7 @@ class RenderChoice:
         self._sites.move_to_end(choice.site)
         if len(self._sites) > _MAX_SITES:
             self._sites.popitem(last=False)
-        look = looks[choice.look] = looks.pop(choice.look, None) or _Look()
+        look = looks[choice.look] = looks.pop(choice.look, _Look())
         if len(looks) > _MAX_LOOKS:
             del looks[next(iter(looks))]
         return look
