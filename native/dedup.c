@@ -267,32 +267,35 @@ HrefCache *hrefs_new(const char *key, unsigned bits) {
 
 void hrefs_free(HrefCache *cache) { free(cache); }
 
-ptrdiff_t hrefs_pick(HrefCache *cache, const char *text, size_t size, size_t count, uint32_t *picked) {
-    Span rest = {text, size}, context, url, href;
-    if (!take(&rest, &context) || !take(&rest, &url)) return -1;
+ptrdiff_t hrefs_keep(HrefCache *cache, const char *page, size_t page_size, const char *hrefs, size_t size,
+                     char *kept) {
+    Span names = {page, page_size}, context, url;
+    if (!take(&names, &context) || !take(&names, &url) || names.start) return -1;
+    if (size && hrefs[size - 1]) return -1;
 
     Base base = {url, index_of(url, sizeof "https://" - 1, '/'), 0};
     if (base.origin == url.size) return -1;
     base.folder = folder_of(&base, index_of(url, base.origin, '?'));
-    Key anywhere = {cache->key.k0, hash(cache->key, text, context.size)};
-    Key here = {cache->key.k0, hash(cache->key, text, context.size + 1 + url.size)};
+    Key anywhere = {cache->key.k0, hash(cache->key, page, context.size)};
+    Key here = {cache->key.k0, hash(cache->key, page, page_size)};
 
-    ptrdiff_t fresh = 0;
-    for (size_t first = 0; first < count; first += BLOCK) {
+    size_t kept_size = 0;
+    for (Span rest = {hrefs, size}; rest.size;) {
+        Span block[BLOCK];
         uint64_t hashes[BLOCK];
-        size_t many = count - first < BLOCK ? count - first : BLOCK;
-        for (size_t i = 0; i < many; i++) {
-            if (!take(&rest, &href)) return -1;
-            hashes[i] = hash_href(&base, without_fragment(href), anywhere, here);
-            __builtin_prefetch(cache->slots + (hashes[i] & cache->mask));
+        size_t many = 0;
+        for (; many < BLOCK && rest.size && take(&rest, block + many); many++) {
+            hashes[many] = hash_href(&base, without_fragment(block[many]), anywhere, here);
+            __builtin_prefetch(cache->slots + (hashes[many] & cache->mask));
         }
         for (size_t i = 0; i < many; i++) {
             uint64_t *pair = cache->slots + (hashes[i] & cache->mask);
             if (pair[0] == hashes[i] || pair[1] == hashes[i]) continue;
             pair[1] = pair[0];
             pair[0] = hashes[i];
-            picked[fresh++] = (uint32_t)(first + i);
+            memcpy(kept + kept_size, block[i].start, block[i].size + 1);
+            kept_size += block[i].size + 1;
         }
     }
-    return rest.start ? -1 : fresh;
+    return (ptrdiff_t)kept_size;
 }

@@ -21,6 +21,8 @@ size_t seen_missing(const SeenSet *set, const int64_t *fingerprints, size_t coun
 
 HrefCache *hrefs_new(const char *key, unsigned bits);
 void hrefs_free(HrefCache *cache);
-/* Pick the hrefs that may mean something new on this page, and remember them.
- * The text holds a context, the page's base URL, then `count` hrefs. Returns -1 if it does not. */
-ptrdiff_t hrefs_pick(HrefCache *cache, const char *text, size_t size, size_t count, uint32_t *picked);
+/* Copy the hrefs that may mean something new on this page to `kept`, which must hold `size`, and remember
+ * them. `page` is a text of a context and the page's base URL. A NUL ends each href, also the last.
+ * Returns the size of what was kept, or -1 if the input is not like that. */
+ptrdiff_t hrefs_keep(HrefCache *cache, const char *page, size_t page_size, const char *hrefs, size_t size,
+                     char *kept);

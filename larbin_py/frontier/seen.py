@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from larbin_py._native import ffi, lib
+from larbin_py.web.href_list import HrefList
 
 KEY_SIZE = 16
 Fingerprints: TypeAlias = "array[int]"
 
 _ZERO = array("q", [0])
 _scratch = ffi.new("uint32_t[]", 4096)
+_bytes_unset = ffi.new_allocator(should_clear_after_alloc=False)
 
 
 def fingerprints(key: bytes, texts: Sequence[str]) -> Fingerprints:
@@ -83,8 +85,9 @@ class HrefCache:
             raise ValueError("the key or the size is not usable")
         self._cache = ffi.gc(handle, lib.hrefs_free)
 
-    def fresh(self, context: str, base: str, hrefs: list[str]) -> list[str]:
+    def fresh(self, context: str, base: str, hrefs: HrefList) -> HrefList:
         """`context` must hold all else that decides what becomes of an href."""
-        text, picked = "\0".join([context, base, *hrefs]).encode(), _room_for(len(hrefs))
-        count = lib.hrefs_pick(self._cache, text, len(text), len(hrefs), picked)
-        return hrefs if count < 0 else [hrefs[index] for index in ffi.unpack(picked, count)]
+        page, packed = f"{context}\0{base}".encode(), hrefs.packed
+        kept = _bytes_unset("char[]", len(packed))
+        size = lib.hrefs_keep(self._cache, page, len(page), packed, len(packed), kept)
+        return hrefs if size < 0 else HrefList(ffi.unpack(kept, size))

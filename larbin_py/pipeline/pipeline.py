@@ -82,10 +82,10 @@ class Pipeline:
 
     def _follow_hrefs(self, document: Document, found: Hrefs) -> Work:
         context = f"{found.kind} {found.encoding} {self._scope.context(document.entry)}"
-        for at in range(0, len(found.hrefs), LINKS_A_STEP):
-            if at:
+        for step, hrefs in enumerate(found.hrefs.in_parts(LINKS_A_STEP)):
+            if step:
                 yield
-            if fresh := self._hrefs.fresh(context, found.base, found.hrefs[at : at + LINKS_A_STEP]):
+            if fresh := self._hrefs.fresh(context, found.base, hrefs):
                 self.follow(document.links_to(resolve(found.base, fresh, found.encoding), found.kind))
 
     def follow(self, links: Links) -> None:

@@ -6,6 +6,7 @@ from larbin_py.frontier.links import Links
 from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs
 from larbin_py.scope import query_traps
 from larbin_py.web import html
+from larbin_py.web.href_list import HrefList
 from larbin_py.web.references import References, refresh_target
 from larbin_py.web.robots import forbids_following, product_token
 from larbin_py.web.scanner import find_links
@@ -26,7 +27,7 @@ class PageReader:
     def read(self, document: Document) -> Findings:
         url, reply, settings = document.entry.target, document.reply, document.settings
         charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
-        links, encoding, whole = yield from find_links(
+        pages, links, encoding, whole = yield from find_links(
             document.pieces(),
             charset,
             url,
@@ -39,23 +40,26 @@ class PageReader:
             yield _within_frame(document, resolve(links.base, links.requisites[:LINKS_A_STEP], encoding))
             return
         if b"refresh" in reply.headers:
-            links.pages += resolve(url, refresh_target(reply.header(b"refresh")))
+            pages += HrefList.of(resolve(url, refresh_target(reply.header(b"refresh"))))
         if (links.directives or b"x-robots-tag" in reply.headers) and says_nofollow(document, links):
-            links.pages, document.detail = [], NOFOLLOW
+            pages, document.detail = HrefList(), NOFOLLOW
         if len(links.base) > settings.max_url_length:
             links.base = url
-        if len(links.pages) > settings.max_links:
-            links.pages = list(dict.fromkeys(links.pages))
-        if not whole or len(links.pages) > settings.max_links:
+        if len(pages) > settings.max_links:
+            distinct = list(dict.fromkeys(pages))
+            pages, whole = (
+                HrefList.of(distinct[: settings.max_links]),
+                whole and len(distinct) <= settings.max_links,
+            )
+        if not whole:
             document.detail = "only its first links were taken"
-            del links.pages[settings.max_links :]
         if (traps := document.scope.query_traps).watches(url, document.entry.hops):
             traps.read(url, document.start(query_traps.READ_SIZE))
-        yield Hrefs(links.base, links.pages, encoding, PAGE)
+        yield Hrefs(links.base, pages, encoding, PAGE)
         if links.requisites:
-            yield Hrefs(links.base, links.requisites[: settings.max_links], encoding, REQUISITE)
+            yield Hrefs(links.base, HrefList.of(links.requisites[: settings.max_links]), encoding, REQUISITE)
         if settings.links_info:
-            document.links = list(dict.fromkeys(resolve(links.base, dict.fromkeys(links.pages), encoding)))
+            document.links = list(dict.fromkeys(resolve(links.base, dict.fromkeys(pages), encoding)))
 
 
 def _leads_on(entry: Entry) -> bool:

@@ -13,6 +13,7 @@ from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
 from larbin_py.outputs.result import Result, StagedFile
 from larbin_py.scope.scope import Scope
+from larbin_py.web.href_list import HrefList
 
 LINKS_A_STEP = 1000
 
@@ -95,7 +96,7 @@ class Hrefs(NamedTuple):
     """Links as a document spells them. Most have been met before, and are dropped without being resolved."""
 
     base: str
-    hrefs: list[str]
+    hrefs: HrefList
     encoding: str
     kind: int
 

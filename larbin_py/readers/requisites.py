@@ -3,6 +3,7 @@
 from larbin_py.frontier.entry import REQUISITE
 from larbin_py.readers.reader import Document, Findings, Hrefs
 from larbin_py.web import hrefs, html
+from larbin_py.web.href_list import HrefList
 from larbin_py.web.references import SVG_TYPE, References, finder_for, in_link_header
 
 MAX_TEXT_SIZE = 10_000_000
@@ -33,4 +34,4 @@ class RequisiteReader:
                 yield
                 found += hrefs.in_bundle(text)
         if found:
-            yield Hrefs(url, found[: document.settings.max_links], "utf-8", REQUISITE)
+            yield Hrefs(url, HrefList.of(found[: document.settings.max_links]), "utf-8", REQUISITE)

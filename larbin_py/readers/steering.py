@@ -14,6 +14,7 @@ from larbin_py.outputs.callbacks import Follow
 from larbin_py.outputs.page import Link, Page, page_of
 from larbin_py.readers.bodies import WholeBody
 from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs, Reader
+from larbin_py.web.href_list import HrefList
 from larbin_py.web.urls import resolve
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,8 @@ class Steering:
                     yield
         # A page's own hrefs set the base. What a sitemap lists keeps the depth that its reader gave it.
         hrefs = next(
-            (found for found in held if isinstance(found, Hrefs)), Hrefs(page.final_url, [], "utf-8", PAGE)
+            (found for found in held if isinstance(found, Hrefs)),
+            Hrefs(page.final_url, HrefList(), "utf-8", PAGE),
         )
         like = next((found for found in held if isinstance(found, Links)), document.links_to([]))
         remaining = self._choices(document, page, links, hrefs)

@@ -13,6 +13,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from larbin_py.web import html, link_pattern
+from larbin_py.web.href_list import HrefList
 from larbin_py.web.pcre import Replacer
 from larbin_py.web.references import References
 
@@ -25,9 +26,16 @@ _ESCAPE = b"\x1b"  # ISO-2022-JP switches from ASCII with this.
 
 
 class Scanned(NamedTuple):
-    plain_hrefs: list[str]
+    plain_hrefs: HrefList
     excerpt: bytes  # the other tags that count, in UTF-8
     encoding: str | None  # the page's, unless it made no difference
+
+
+class Found(NamedTuple):
+    pages: HrefList
+    references: References  # for all but its `pages`, which may be only some of them
+    encoding: str  # for the queries of the links
+    whole: bool  # whether all of the page was read
 
 
 def find_links(
@@ -38,8 +46,8 @@ def find_links(
     xhtml: bool = False,
     images: bool = False,
     requisites: bool = False,
-) -> Generator[Any, None, tuple[References, str, bool]]:
-    """Returns the links, the encoding for their queries, and whether all was read. Yields between slices."""
+) -> Generator[Any, None, Found]:
+    """Yields between slices."""
     start = html.read_ahead(pieces, MAX_SIZE)
     if len(start) <= MAX_SIZE and not (xhtml or images or requisites):
         if scanned := scan(start, charset):
@@ -47,13 +55,13 @@ def find_links(
             links, encoding = References(tree, url), scanned.encoding
             if not encoding and not all(map(str.isascii, links.pages)):  # from character references
                 encoding = html.encoding_of(start, charset)
-            links.pages[:0] = scanned.plain_hrefs
-            return links, encoding or "utf-8", whole
+            return Found(scanned.plain_hrefs + HrefList.of(links.pages), links, encoding or "utf-8", whole)
         yield
     tree, encoding, whole = yield from html.parse(itertools.chain((start,), pieces), charset, xhtml=xhtml)
     if not whole:
         yield
-    return References(tree, url, images=images, requisites=requisites), encoding, whole
+    links = References(tree, url, images=images, requisites=requisites)
+    return Found(HrefList.of(links.pages), links, encoding, whole)
 
 
 def scan(markup: bytes, charset: str | None) -> Scanned | None:
@@ -67,22 +75,23 @@ def scan(markup: bytes, charset: str | None) -> Scanned | None:
     encoding = None if is_plain else html.encoding_of(markup, charset)
     if encoding in _UNLIKE_ASCII:
         return None
-    hrefs, tags = _sort(output.decode(f"whatwg-{encoding}" if encoding else "ascii"))
-    excerpt = "".join(tags).encode()
+    if encoding not in (None, "utf-8"):
+        output = output.decode(f"whatwg-{encoding}").encode()
+    hrefs, excerpt = _sort(output)
     # The <base> that counts is the first in the tree, which a table can reorder.
     return Scanned(hrefs, excerpt, encoding) if excerpt.lower().count(b"<base") <= 1 else None
 
 
-def _sort(gaps: str) -> tuple[list[str], list[str]]:
+def _sort(gaps: bytes) -> tuple[HrefList, bytes]:
     """Into hrefs and tags, with no step for each href. A NUL comes before and after every gap."""
-    *stretches, last = gaps.split(">\0")
-    runs, tags = [], []
+    *stretches, last = gaps[1:].split(b">\0")
+    runs: list[bytes] = []
+    tags: list[bytes] = []
     for stretch in stretches:
-        run, separator, tag = stretch.rpartition("\0")
-        runs.append(run + separator)
-        tags.append(f"<{tag}>")
-    _, *hrefs, _ = "".join([*runs, last]).replace("&amp;", "&").split("\0")
-    return hrefs, tags
+        run, separator, tag = stretch.rpartition(b"\0")
+        runs += run, separator
+        tags += b"<", tag, b">"
+    return HrefList(b"".join([*runs, last]).replace(b"&amp;", b"&")), b"".join(tags)
 
 
 @cache

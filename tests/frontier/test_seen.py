@@ -9,9 +9,14 @@ from array import array
 import pytest
 
 from larbin_py.frontier.seen import HrefCache, SeenSet, fingerprints, pack, unpack
+from larbin_py.web.href_list import HrefList
 from larbin_py.web.urls import resolve
 
 KEY = bytes(range(16))
+
+
+def fresh_in(cache, context, base, hrefs):
+    return list(cache.fresh(context, base, HrefList.of(hrefs)))
 
 
 def test_the_hash_is_siphash_1_3():
@@ -103,7 +108,7 @@ def test_the_href_cache_never_changes_which_urls_are_found(rounds, bits):
             hrefs = [
                 "".join(rng.choices(pieces, k=rng.randint(0, 4))) for _ in range(rng.choice([0, 3, 200]))
             ]
-            fresh = cache.fresh(context, base, hrefs)
+            fresh = fresh_in(cache, context, base, hrefs)
             found[context].update(resolve(base, fresh))
             assert set(resolve(base, hrefs)) <= found[context]
             dropped += len(hrefs) - len(fresh)
@@ -113,10 +118,20 @@ def test_the_href_cache_never_changes_which_urls_are_found(rounds, bits):
 def test_the_href_cache_shares_what_it_can_and_survives_any_text():
     cache = HrefCache(KEY, 12)
     hrefs = ["https://x/#1", "/root", "near", "?query"]
-    assert cache.fresh("", "http://a/d/1", hrefs) == hrefs
-    assert cache.fresh("", "http://a/d/2", hrefs) == ["?query"]
-    assert cache.fresh("", "http://a/e/1", hrefs) == ["near", "?query"]
-    assert cache.fresh("", "http://b/d/1", ["https://x/#2", "/root"]) == ["/root"]
-    assert cache.fresh("", "", ["a\0b", "#"]) == ["a\0b", "#"]
-    assert cache.fresh("", "http://a/e/f/", ["../../root", "../../../d/near", "http://a/e/near"]) == []
-    assert cache.fresh("", "http://a/", ["z" * 2000] * 5000) == ["z" * 2000]
+    assert fresh_in(cache, "", "http://a/d/1", hrefs) == hrefs
+    assert fresh_in(cache, "", "http://a/d/2", hrefs) == ["?query"]
+    assert fresh_in(cache, "", "http://a/e/1", hrefs) == ["near", "?query"]
+    assert fresh_in(cache, "", "http://b/d/1", ["https://x/#2", "/root"]) == ["/root"]
+    assert fresh_in(cache, "", "", ["a\0b", "#"]) == ["a%00b", "#"]
+    assert cache.fresh("", "http://a/", HrefList(b"/root\0/unended")).packed == b"/root\0/unended"
+    assert fresh_in(cache, "\0", "http://a/", ["/root"]) == ["/root"]
+    assert fresh_in(cache, "", "http://a/e/f/", ["../../root", "../../../d/near", "http://a/e/near"]) == []
+    assert fresh_in(cache, "", "http://a/", ["z" * 2000] * 5000) == ["z" * 2000]
+
+
+@pytest.mark.parametrize("count", [0, 1, 9, 10, 11, 30])
+def test_a_list_of_hrefs_is_cut_between_them(count):
+    hrefs = ["é" * (number % 3) for number in range(count)]
+    parts = list(HrefList.of(hrefs).in_parts(10))
+    assert [href for part in parts for href in part] == hrefs
+    assert max(map(len, parts)) == min(count, 10)

@@ -22,9 +22,9 @@ def finish(steps):
             return end.value
 
 
-def facts(links, encoding, whole):
+def facts(pages, links, encoding, whole):
     """A tree may repeat an anchor, and moves what is misplaced in a table."""
-    return set(links.pages), links.base, set(links.directives), encoding, whole
+    return set(pages), links.base, set(links.directives), encoding, whole
 
 
 def found(markup, charset=None):
@@ -33,7 +33,8 @@ def found(markup, charset=None):
 
 def parsed(markup, charset=None):
     tree = html.parse_whole(markup, charset)
-    return facts(References(tree, URL), tree.encoding.lower(), True)
+    links = References(tree, URL)
+    return facts(links.pages, links, tree.encoding.lower(), True)
 
 
 def test_real_pages(shared_data):
@@ -94,6 +95,12 @@ def test_encodings(encoding, padding):
     )
     assert found(markup) == parsed(markup)
     assert found(markup)[0] == {"/表七", "/七表"}
+
+
+@pytest.mark.parametrize("bad", [b"\xff", b"\xe8\xa1", b"\xf0\x9f\x98", b"\xed\xa0\x80", b"\xc0\xaf"])
+def test_bytes_that_are_not_utf_8(bad):
+    markup = b'<a href="/%b"><a href=%b/%b ><area href="/x%b">' % (bad, bad, bad, bad)
+    assert found(markup, "utf-8") == parsed(markup, "utf-8")
 
 
 def test_a_character_reference_in_a_query_needs_the_encoding():
