@@ -6,7 +6,7 @@ from typing import Any
 
 from larbin_py.chores import Gate
 from larbin_py.content.media import is_html, is_text
-from larbin_py.frontier.captures import Capture, Captures
+from larbin_py.frontier.captures import RENDERED_TYPE, Capture, Captures
 from larbin_py.frontier.entry import Entry
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.archiving.archiver import Archiver
@@ -28,9 +28,9 @@ class Changes(Output):
         self._archiver = archiver
         self._captures, self._notes, self._folder = captures, notes, folder
         self._follows_other_jobs = bool(notes.get("earlier_ids"))
-        # With pageNoDuplicate: by digest, the entries whose pages are on their way to being the originals.
+        # With pageNoDuplicate: by content key, the entries whose pages are about to be the originals.
         self._claims: dict[str, int] = {}
-        self._gates: dict[str, Gate] = {}  # where later pages with the same digest wait for those
+        self._gates: dict[str, Gate] = {}  # where later pages with the same key wait for those
 
     def accepts(self, document: Document) -> bool:
         return True
@@ -45,7 +45,7 @@ class Changes(Output):
         if document.outcome != "success":
             if reply.status in _GONE_STATUSES and earlier:
                 document.change = "gone"
-        elif before and recheck and (reply.status == 304 or before.digest == document.digest):
+        elif before and recheck and (reply.status == 304 or _is_the_same(before, document)):
             document.change, document.same_as, document.digest = "unchanged", before, before.digest
         elif reply.status == 304:
             document.end_as("err30X", "not modified, though we did not ask")
@@ -67,12 +67,13 @@ class Changes(Output):
         from larbin_py.export.archive import Archive, Unreadable
         from larbin_py.export.content import Content
 
-        reply = document.reply
-        if before.digest == document.digest:
+        reply, rendered = document.reply, document.rendered
+        if _is_the_same(before, document):
             return True
-        if before.content_type != reply.header(b"content-type") or before.size > _MAX_COMPARED:
+        content_type = RENDERED_TYPE if rendered else reply.header(b"content-type")
+        if before.content_type != content_type or before.size > _MAX_COMPARED:
             return False
-        body = document.start(_MAX_COMPARED + 1)
+        body = rendered.html if rendered else document.start(_MAX_COMPARED + 1)
         if len(body) > _MAX_COMPARED or document.over_limit or not is_text(reply.media_type, body):
             return False
         try:
@@ -86,14 +87,14 @@ class Changes(Output):
         return not content.cut and (yield from differ_only_in_noise(old, new, html=html))
 
     def _find_original(self, document: Document) -> Findings:
-        digest = document.digest
-        while digest in self._claims:
-            yield self._gates.setdefault(digest, Gate())
-        if original := self._captures.original_of(digest):
+        key = _content_key(document)
+        while key in self._claims:
+            yield self._gates.setdefault(key, Gate())
+        if original := self._captures.original_of(key):
             document.end_as("duplicate", f"same as {original.url}")
             document.same_as = original
         else:
-            self._claims[digest] = document.entry.id
+            self._claims[key] = document.entry.id
 
     def keep(self, result: Result, staged: Any, location: Location) -> None:
         entry, reply, captures = result.entry, result.reply, self._captures
@@ -118,12 +119,16 @@ class Changes(Output):
             # With no digest, the next recrawl gives the page to `follow` again.
             digest = "" if result.outcome == "callbackError" else result.digest
             capture = Capture(entry.target, result.time, digest, *location, content_type, size, *validators)
+            if page := result.rendered:
+                capture = capture._replace(
+                    content_type=RENDERED_TYPE, size=len(page.html), rendered_digest=page.digest
+                )
             captures.keep(entry.id, capture)
-        if self._claims and self._claims.get(result.digest) == entry.id:
+        if self._claims and self._claims.get(key := _content_key(result)) == entry.id:
             if capture and whole:
                 captures.keep_original(capture)
-            del self._claims[result.digest]
-            if gate := self._gates.pop(result.digest, None):
+            del self._claims[key]
+            if gate := self._gates.pop(key, None):
                 gate.open()
 
     def _note_time(self, result: Result, earlier: Capture | None) -> None:
@@ -132,6 +137,17 @@ class Changes(Output):
             self._captures.note_no_change(result.entry.id, earlier)
         elif result.same_as or result.entry.again or self._follows_other_jobs:
             self._captures.note_change(result.entry.id, result.time, earlier)
+
+
+def _is_the_same(before: Capture, document: Document) -> bool:
+    """A shell that was not rendered this time does not take the place of what it rendered to before."""
+    rendered = document.rendered
+    return before.digest == document.digest and (not rendered or rendered.digest == before.rendered_digest)
+
+
+def _content_key(page: Document | Result) -> str:
+    """As that of its capture."""
+    return page.digest + page.rendered.digest if page.rendered else page.digest
 
 
 def _clock(reply: Reply | None, received: float) -> float:

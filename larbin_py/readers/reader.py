@@ -11,7 +11,7 @@ from larbin_py.frontier.links import Links
 from larbin_py.net.codings import DecodedTooBig
 from larbin_py.net.reply import Reply
 from larbin_py.outcomes import Outcome
-from larbin_py.outputs.result import Result, StagedFile
+from larbin_py.outputs.result import Rendered, Result, StagedFile
 from larbin_py.scope.scope import Scope
 from larbin_py.web.href_list import HrefList
 
@@ -40,6 +40,7 @@ class Document:
     links: Sequence[str] | None = None
     body: bytes = b""
     staged_file: StagedFile | None = None
+    rendered: Rendered | None = None
 
     @property
     def has_content(self) -> bool:
@@ -84,6 +85,7 @@ class Document:
             self.links,
             self.body,
             self.staged_file,
+            self.rendered,
         )
 
     def links_to(self, urls: Sequence[str], kind: int = PAGE) -> Links:
