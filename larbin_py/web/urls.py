@@ -1,7 +1,8 @@
 """URLs by the WHATWG rules.
 
 Everywhere else a URL is a str in the form that this module returns: http or https, ASCII, with a
-path, and with neither fragment nor credentials. The accessors rely on that form.
+path, and with neither fragment nor credentials. The accessors rely on that form. Only where pages are
+rendered may it end in a route: a fragment such as #/about, for which a script shows a page of its own.
 """
 
 import re
@@ -27,6 +28,8 @@ _PLAIN_HREF = re.compile(
         (?= \# | \Z )""",
     re.ASCII | re.VERBOSE,
 )
+_ROUTE = re.compile(r"(?:!/?+|/)[^#]+")
+_ROUTE_KEEPS = _ASCII[0x21:0x7F].translate(None, b'"<>`')  # as a browser does in a fragment
 # Python's codec for each WHATWG encoding that it spells otherwise, or knows only in part.
 _CODECS = {
     "shift_jis": "cp932",
@@ -84,6 +87,21 @@ def resolve(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[st
         if url.startswith(SCHEMES):
             urls.append(_trim(url) if "#" in url or "@" in url else url)
     return urls
+
+
+def route_of(href: str) -> str:
+    """Its route, from the "#" on, or "". An app's root is the document itself, and an anchor is left off."""
+    found = _ROUTE.match(href.strip().partition("#")[2])
+    return f"#{quote(found[0], _ROUTE_KEEPS, errors='replace')}" if found else ""
+
+
+def without_route(url: str) -> str:
+    """What a server is asked for."""
+    return url.partition("#")[0]
+
+
+def resolve_with_routes(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
+    return [url + route_of(href) for href in hrefs for url in resolve(base, [href], encoding)]
 
 
 def _origin_if_any(base: str) -> str | None:
