@@ -21,9 +21,7 @@ _PACKAGES = (
     "vite@6 react@19 react-dom@19 react-router@7 vue@3 vue-router@4 @vitejs/plugin-vue@5 docsify@4 lit@3 svelte@5 "
     "@sveltejs/vite-plugin-svelte@5 angular@1 angular-route@1 swagger-ui-dist@5 redoc@2 @fontsource/lato@5"
 )
-_WORDS = (
-    "harbour tide beacon knot anchor sail keel chart buoy shoal reef pilot ferry quay mast estuary".split()
-)
+_WORDS = ["harbour", "tide", "beacon", "knot", "anchor", "sail", "keel", "chart", "buoy", "shoal", "reef"]
 _HEAD = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Coast</title>'
 
 _REACT = {
@@ -100,7 +98,7 @@ _SVELTE = {
     "App.svelte": """{#await ARTICLE then article}<h1>{article.title}</h1>{#each article.paragraphs as text}<p>{text}</p>{/each}
         <ul>{#each article.related as link}<li><a href="/articles/{link.id}">{link.title}</a></li>{/each}</ul>{/await}
         """.replace("ARTICLE", _OWN_ARTICLE),
-    "index.html": f'{_HEAD}<header><a href="/">Coast</a></header><main></main><footer>{" ".join(_WORDS * 5)}</footer>'
+    "index.html": f'{_HEAD}<header><a href="/">Coast</a></header><main></main><footer>{" ".join(_WORDS * 8)}</footer>'
     '<script type="module" src="/main.js"></script>',
 }
 _ANGULARJS = """<body ng-app="coast"><div ng-view></div><script src="/angular.min.js"></script><script src="/angular-route.min.js"></script>
