@@ -24,8 +24,11 @@ def label(digest: bytes) -> str:
     return "sha1:" + n.to_bytes(32).translate(_ALPHABET).decode()
 
 
-def digest_of(data: bytes) -> str:
-    return label(sha1(data).digest())
+def digest_of(data: bytes, more: bytes = b"") -> str:
+    hasher = sha1(data)
+    if more:
+        hasher.update(more)
+    return label(hasher.digest())
 
 
 def digest_in_slices(pieces: Iterable[bytes], start: bytes = b"") -> Generator[None, None, str]:

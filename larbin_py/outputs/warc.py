@@ -88,8 +88,9 @@ class WarcOutput(Output):
         if 0 < self.settings.warc_size <= self._size or self._count >= MAX_RECORDS:
             self.seal()
         elif self._size - self._written_back > _WRITE_BACK_SIZE and hasattr(os, "posix_fadvise"):
-            # This starts the disk writing, so that the checkpoint's sync has little to wait for.
-            os.posix_fadvise(file.fileno(), self._written_back, 0, os.POSIX_FADV_DONTNEED)
+            # This starts the disk writing, so that the checkpoint's sync has little to wait for. It also
+            # frees the memory of what has been written, which is quicker to fill again than fresh memory.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             self._written_back = self._size
         return place
 

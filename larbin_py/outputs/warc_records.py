@@ -74,11 +74,12 @@ class Records:
 
     def response(self, result: Result, reply: Reply, date: str, id: str) -> bytes:
         """A response record, or a revisit record if the body is stored already."""
-        if not result.same_as:
-            block = stored_head(reply) + reply.body.whole()
+        if result.same_as:
+            reply_head, body = b"" if has_empty_block(result, reply) else stored_head(reply), b""
         else:
-            block = b"" if has_empty_block(result, reply) else stored_head(reply)
-        record = _head(result, reply, date, id, digest_of(block), len(block)) + block + _END
+            reply_head, body = stored_head(reply), reply.body.whole()
+        head = _head(result, reply, date, id, digest_of(reply_head, body), len(reply_head) + len(body))
+        record = b"".join((head, reply_head, body, _END))
         return _stored(record) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
 
     def conversion(self, url: str, rendered: Rendered, date: str, reply_id: str) -> bytes:
