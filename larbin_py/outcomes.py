@@ -32,6 +32,8 @@ Outcome = Literal[
     "blocked",
     "hostParked",
     "hostBudget",
+    "renderTimeout",
+    "renderFailed",
     "callbackError",
     "noSitemap",
     "logsOut",
@@ -112,6 +114,14 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     ),
     "hostParked": ("The host asks for a longer wait than we hold for.", "Raise `maxCrawlDelay`."),
     "hostBudget": ("The host has had its `pagesPerHost`.", "Raise `pagesPerHost`."),
+    "renderTimeout": (
+        "Its scripts did not come to rest. What they had built by then is stored, or else what the server sent.",
+        "Raise `renderTimeout`, then run `larbin retry`.",
+    ),
+    "renderFailed": (
+        "Its scripts crashed the browser, or did not get what they need. What the server sent is stored.",
+        "Ask `larbin why` about the page, and about the request that it names. Then run `larbin retry`.",
+    ),
     "callbackError": ("A callback raised an exception.", "Fix it, then run `larbin retry`."),
     "noSitemap": (
         "The site has no `/sitemap.xml`. Nothing named it, so it gets no line in the log.",
@@ -145,6 +155,12 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     "trapSession": ("A known URL but for a session id.", "Nothing. The page is fetched under its first URL."),
 }
 
+# The detail of a page that was not rendered, and has little or no content as the server sent it.
+LOOKS_LIKE_SHELL = "it looks like a shell that scripts fill in; see --render"
+# The reply is a page, or the start of one.
+WITH_CONTENT: frozenset[Outcome] = frozenset(
+    {"success", "truncated", "renderTimeout", "renderFailed", "callbackError"}
+)
 # The URL was dealt with as the operator wished.
 FINE: frozenset[Outcome] = frozenset({"success", "duplicate", "err30X", "noSitemap"})
 # Links refused for these reasons are logged. Other refused links are only explained on request.
@@ -184,6 +200,8 @@ RETRYABLE: frozenset[Outcome] = frozenset(
         "redirectLoop",
         "robotsUnreachable",
         "hostParked",
+        "renderTimeout",
+        "renderFailed",
         "callbackError",
     }
 )

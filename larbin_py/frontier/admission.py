@@ -47,16 +47,19 @@ class Admission:
         # A proxy resolves names itself, so this is the guard's only chance.
         return self.forbidden(host, "127.0.0.1" if f".{host}".endswith(".localhost") else host)
 
-    def entry_refusal(self, site: Site, origin: Origin, entry: Entry, now: float) -> Failure | None:
+    def robots_refusal(self, origin: Origin, url: str, now: float) -> Failure | None:
         settings, robots = self._settings, origin.robots
-        if refusal := self._scope(entry):
-            return refusal
         if robots and not settings.ignore_robots and origin.robots_expire >= now:
-            if not robots.allows(entry.target):
-                return Failure("forbiddenRobots", robots.rule_for(entry.target) or "")
+            if not robots.allows(url):
+                return Failure("forbiddenRobots", robots.rule_for(url) or "")
             if robots.crawl_delay > settings.max_crawl_delay:
                 return Failure("hostParked", f"its Crawl-delay is {robots.crawl_delay:g} s")
-        budget = settings.pages_per_host
+        return None
+
+    def entry_refusal(self, site: Site, origin: Origin, entry: Entry, now: float) -> Failure | None:
+        if refusal := self._scope(entry) or self.robots_refusal(origin, entry.target, now):
+            return refusal
+        budget = self._settings.pages_per_host
         if budget and site.requested + len(site.in_flight) >= budget and not entry.recheck:
             return Failure("hostBudget", f"pagesPerHost is {budget}")
         return None

@@ -26,7 +26,7 @@ from larbin_py.frontier.seen import fingerprints
 from larbin_py.frontier.site import Site
 from larbin_py.frontier.site_queues import SiteQueues
 from larbin_py.frontier.sites import Sites, forget_findings
-from larbin_py.frontier.tickets import Answer, PageTicket, RobotsTicket, Ticket
+from larbin_py.frontier.tickets import Answer, PageTicket, ResourceTicket, RobotsTicket, Ticket
 from larbin_py.frontier.waits import Waits
 from larbin_py.frontier.workbench import SITES_A_LOAD, Workbench
 from larbin_py.net.failure import Failure
@@ -261,7 +261,7 @@ class Scheduler:
         # No further ahead of the sockets than they need, or the answers would expire unused. The sites that
         # were just loaded do not count, since they may lack an address themselves.
         is_needed = len(self.workbench.ready) < self._policy.sockets + SITES_A_LOAD
-        return self.workbench.next_to_resolve() if is_needed else None
+        return self.workbench.next_to_resolve() if is_needed or self.workbench.browser_awaits_lookup else None
 
     def resolved(self, site: Site, addresses: list[str], expire: float, now: float) -> None:
         site.addresses, site.untried_addresses = addresses, len(addresses) - 1
@@ -389,7 +389,7 @@ class Scheduler:
         self.dispatch.release(ticket, now, sent=sent)
         if isinstance(ticket, RobotsTicket):
             ticket.site.robots_fetches.insert(0, ticket.fetch)
-        else:
+        elif not isinstance(ticket, ResourceTicket):
             self._site_queues.put_back(ticket.site, ticket.entry)
 
     # ---- Tickets for robots.txt come back ----

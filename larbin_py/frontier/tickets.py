@@ -24,6 +24,10 @@ class PageTicket(_Leave):
         self.url, self.chain, self.for_host = entry.target, entry.chain, site.host
 
 
+class ResourceTicket(PageTicket):
+    """The same for a request of the browser's, whose entry is in no queue and gets no ending."""
+
+
 class RobotsTicket(_Leave):
     """The same for a robots.txt, which a redirect may have led to another site than the one that waits."""
 

@@ -267,6 +267,10 @@ class Workbench:
         return self._lookups[RESOLVER].occupied or self._may_look_up_again
 
     @property
+    def browser_awaits_lookup(self) -> bool:
+        return any(site.waits_for_browser for site in self._lookups[RESOLVER].sites[:1])
+
+    @property
     def _may_look_up_again(self) -> bool:
         return (
             self._lookups[RESOLVER_AGAIN].occupied and len(self._looked_up_again) < self._most_lookups_again

@@ -17,9 +17,11 @@ _ANY_REQUEST = h11.Request(method="GET", target="/", headers=[("Host", "any")])
 _CHUNKED_HEAD = b"HTTP/1.1 200\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
 
 
-def encode_request(target: str, fields: Sequence[tuple[bytes, bytes]] | Sequence[tuple[str, str]]) -> bytes:
+def encode_request(
+    target: str, fields: Sequence[tuple[bytes, bytes]] | Sequence[tuple[str, str]], method: str = "GET"
+) -> bytes:
     return h11.Connection(h11.CLIENT).send(
-        h11.Request(method="GET", target=target, headers=cast(Any, fields))
+        h11.Request(method=method, target=target, headers=cast(Any, fields))
     )
 
 

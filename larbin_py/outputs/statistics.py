@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from typing import Any, NamedTuple
 
-from larbin_py.outcomes import FINE
+from larbin_py.outcomes import FINE, LOOKS_LIKE_SHELL
 from larbin_py.outputs.result import Location, Output, Result
 from larbin_py.state.database import Notes
 
@@ -54,6 +54,10 @@ class Statistics(Output):
             self.failures.append(line)
         if reply and reply.repaired:
             self.events["repaired"] += 1
+        if result.rendered:
+            self.events["rendered"] += 1
+        elif result.detail == LOOKS_LIKE_SHELL:
+            self.events["shells"] += 1
         if result.change:
             self.changes[result.change] += 1
 
