@@ -70,6 +70,8 @@ def in_refresh(value: str) -> Iterator[Span]:
 
 def in_style(css: str) -> Iterator[Span]:
     """Those in url(), @import and image-set(), but for any that points into the page itself."""
+    if "url(" not in (lower := css.lower()) and "@import" not in lower and "image-set(" not in lower:
+        return
     for token in _CSS_TOKEN.finditer(css):
         is_bare_string = token[0][0] in "\"'" and not _IMAGE_OPTION.match(css, token.end())
         if token.lastindex and not is_bare_string:
@@ -80,6 +82,8 @@ def in_style(css: str) -> Iterator[Span]:
 
 def in_script(script: str) -> Iterator[Span]:
     """What it imports by a literal, and what it names beside `import.meta.url`. A bare name is no URL."""
+    if "import" not in script and "export" not in script:
+        return
     matches = [*_IMPORT.finditer(script), *_BESIDE_MODULE.finditer(script)]
     for found in sorted(matches, key=re.Match.start):
         start = found.start()

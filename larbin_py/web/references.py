@@ -3,8 +3,9 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from turbohtml import Document, Element
 
@@ -57,9 +58,9 @@ _ATTRIBUTES: dict[str, tuple[hrefs.Finder, set[str] | None]] = {
     "background": (hrefs.whole, {"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"}),
 }
 # Nine elements in ten can hold no reference, and the parser passes over those quickly.
-_HOLDERS = ", ".join(["meta, style, script, iframe", *(f"[{name}]" for name in _ATTRIBUTES)]).replace(
-    ":", r"\:"
-)
+_HOLDERS = "meta, style, script, iframe, " + ", ".join(
+    f'[{name}*="("]' if find is hrefs.in_style else f"[{name}]" for name, (find, _) in _ATTRIBUTES.items()
+).replace(":", r"\:")
 _HOLDERS_BUT_ANCHORS = _HOLDERS.replace("[href]", "[href]:not(a)")
 _TEXT_FINDERS: dict[str, hrefs.Finder] = {
     "text/css": hrefs.in_style,
@@ -69,14 +70,16 @@ _TEXT_FINDERS: dict[str, hrefs.Finder] = {
 }
 
 
-class Reference(NamedTuple):
+@dataclass(slots=True)
+class Reference:
     href: str  # as written, with any fragment
     kind: Kind
     element: Element
     attribute: str | None  # None if it is in the text of a <style> or a <script>
 
 
-class _Place(NamedTuple):
+@dataclass(slots=True)
+class _Place:
     """An attribute or a text that may hold references."""
 
     element: Element
@@ -155,7 +158,11 @@ def rewrite_markup(
 
     for element, places in _holders(document, _HOLDERS):
         for place in places:
-            if (text := hrefs.replace(place.text, place.find, partial(ask, place))) == place.text:
+            if place.find is hrefs.whole:
+                text = new_href(place.reference(place.text))
+            else:
+                text = hrefs.replace(place.text, place.find, partial(ask, place))
+            if text is None or text == place.text:
                 continue
             if place.attribute:
                 element.attrs[place.attribute] = text
@@ -204,7 +211,10 @@ def _holders(document: Document, selector: str) -> Iterator[tuple[Element, list[
     room = _MAX_READ
     for element in document.select(selector):
         places = _places_in(element)
-        if (room := room - _ATTRIBUTE_COST * len(element.attrs) - sum(len(each.text) for each in places)) < 0:
+        room -= _ATTRIBUTE_COST * len(element.attrs)
+        for place in places:
+            room -= len(place.text)
+        if room < 0:
             return
         yield element, places
 
@@ -212,6 +222,8 @@ def _holders(document: Document, selector: str) -> Iterator[tuple[Element, list[
 def _places_in(element: Element) -> list[_Place]:
     tag, places = element.tag, []
     for attribute in element.attrs:
+        if attribute not in _ATTRIBUTES and attribute != "content":
+            continue
         kind: Kind | None = "frame" if tag.endswith("frame") and attribute != "style" else "requisite"
         find, tags = _ATTRIBUTES.get(attribute, (None, None))
         if attribute.endswith("href") and find and tag in ("a", "area", "link"):

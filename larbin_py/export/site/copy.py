@@ -54,13 +54,10 @@ class SiteCopy(Format):
             return same  # as for / and /index.html
         file = file._replace(path=self._names.claim(wanted, page.url))
         (self._root / file.path).parent.mkdir(parents=True, exist_ok=True)
-        self._place(staged, file)
-        self._files.add(file)
-        return file
-
-    def _place(self, staged: Path, file: File) -> None:
         os.utime(staged, (file.time, file.time))
         staged.replace(self._root / file.path)
+        self._files.add(file)
+        return file
 
     def finish(self) -> list[str]:
         load_redirects(self._db, self._sources)
@@ -84,13 +81,16 @@ class SiteCopy(Format):
 
     def _rewrite(self, file: File, rewritten: Callable[[File], bytes]) -> None:
         try:
-            if (self._root / file.path).stat().st_size > html.MAX_PARSED_SIZE:
+            if (path := self._root / file.path).stat().st_size > html.MAX_PARSED_SIZE:
                 raise TooLarge
-            (staged := self._spool / "page").write_bytes(rewritten(file))
+            content = rewritten(file)
         except TooLarge:
             self._too_large += 1
-        else:
-            self._place(staged, file)
+            return
+        # In place, since ext4 waits for the disk where a file is emptied or replaced.
+        with path.open("r+b") as stream:
+            stream.truncate(stream.write(content))
+        os.utime(path, (file.time, file.time))
 
     def _page(self, file: File) -> bytes:
         markup = without_pixels((self._root / file.path).read_bytes())

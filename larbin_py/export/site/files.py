@@ -68,15 +68,14 @@ class Files:
         return next(filter(None, map(self._follow, spellings)), None)
 
     def _follow(self, url: str) -> File | None:
+        query = """SELECT path, '' FROM urls WHERE url = :url
+            UNION ALL SELECT '', target FROM redirects WHERE url = :url LIMIT 1"""
         for _ in range(_MAX_HOPS):
-            if file := self.of(url):
-                return file
-            found = self._db.execute(
-                "SELECT target FROM redirects WHERE url = ?", (fold_escapes(url),)
-            ).fetchone()
-            if not found:
+            if not (found := self._db.execute(query, {"url": fold_escapes(url)}).fetchone()):
                 break
-            (url,) = found
+            path, url = found
+            if path:
+                return self.at(path)
         return None
 
     def inherit_charset(self, file: File, charset: str) -> None:

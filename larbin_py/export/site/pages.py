@@ -33,7 +33,7 @@ def without_pixels(markup: bytes) -> bytes:
 class PageCopy:
     def __init__(self, files: Files, modules: Modules, file: File, document: Document, encoding: str) -> None:
         self._files, self._modules, self._document, self._encoding = files, modules, document, encoding
-        base = References(document, file.url).base
+        base = References(document, file.url).base if document.find("base") else file.url
         self._links, self._has_other_base = Links(files, file, base, encoding), base != file.url
         self._file, self._sprites = file, Sprites(files)
         styles = (

@@ -14,7 +14,8 @@ _XML_HREF = re.compile(r"""[\s:]href\s*+=\s*+(?:"([^"<#][^"<]*+)"|'([^'<#][^'<]*
 
 def masks_in(css: str) -> set[str]:
     """Their hrefs. Unlike other images, a mask must be embedded."""
-    return {span.href for value in _MASK.findall(css) for span in hrefs.in_style(value)}
+    values = _MASK.findall(css) if "mask" in css.lower() else []
+    return {span.href for value in values for span in hrefs.in_style(value)}
 
 
 def rewrite_style(css: str, links: Links) -> str:
