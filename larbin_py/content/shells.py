@@ -1,38 +1,40 @@
 """Tells a shell, which scripts fill in the browser, from a page that is whole as it was sent.
 
-No tree is built. Every pattern moves forward only, so any markup is read in linear time.
+No tree is built, and any markup is read in linear time.
 """
 
 import re
 from typing import Literal
 
-Reason = Literal["blank", "noscript", "emptyRoot", "noContent"]
+Reason = Literal["blank", "emptyRoot", "noscript", "placeholder", "noContent"]
 FEW_LINKS = 25
-MAX_SIZE = 1_000_000
-# In bytes of text outside links and menus. A page with more has content of its own.
-_NO_CONTENT, _LITTLE_CONTENT = 200, 1000
+MAX_SIZE, _MAX_TAGS = 4_000_000, 100_000  # A larger page is taken to be whole.
+# In bytes of text. Content is what lies outside menus, links and footers, which have a bound of their own.
+_NO_CONTENT, _LITTLE_CONTENT, _LARGEST_FURNITURE = 200, 1000, 5000
 
-_UNSEEN = b"script style noscript template svg title textarea select iframe".split()
-_FURNITURE = b"nav header footer aside dialog a button label".split()
+# <noscript> is not here: forums put the whole page in it, and then rendering has nothing to add.
+_UNSEEN = (b"script", b"style", b"template", b"svg", b"title", b"textarea", b"select", b"iframe")
+_FURNITURE = (b"nav", b"header", b"footer", b"aside", b"dialog", b"a", b"button", b"label")
 
 
-def _text_outside(names: list[bytes]) -> re.Pattern[bytes]:
+def _text_outside(names: tuple[bytes, ...]) -> re.Pattern[bytes]:
     """Each match ends with the next run of text that is not in one of these elements."""
-    elements = (rb"%b(?=[\s>])(?:[^<]*+<(?!/%b[\s>]))*+[^<]*+<?[^>]*+" % (name, name) for name in names)
-    comment = rb"!--(?:[^-]*+-(?!->))*+[^>]*+"
-    tag = rb"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+"""
-    return re.compile(rb"(?:\s*+<(?:%b)>?)*+([^<]*+)" % b"|".join((*elements, comment, tag)), re.IGNORECASE)
+    element = rb"""NAME(?=[\s>])(?![^<>]*+(?<=["'\s]/)>)(?:[^<]*+<(?!/NAME[\s>]))*+[^<]*+[^>]*+"""
+    elements = (element.replace(b"NAME", name) for name in names)
+    comment = rb"!--.*?(?:--(?=>)|\Z)"
+    tag = rb"""(?:[^>=]*+=\s*+(?:"[^"]*+"?|'[^']*+'?)?+){0,100}+[^>]*+"""
+    return re.compile(rb"(?is)(?:\s*+<(?:%b)>?)*+([^<]*+)" % b"|".join((*elements, comment, tag)))
 
 
-TEXT, _CONTENT = _text_outside(_UNSEEN), _text_outside(_UNSEEN + _FURNITURE)
-SCRIPT = re.compile(rb"<(?i:script)(?![^<>]{0,200}?json[\"'])[\s>]")
-_ASKS_FOR_SCRIPTS = re.compile(
-    rb"<noscript[^<>]*+>(?:[^<]{0,300}+<[^<>]*+>){0,4}?[^<]{0,300}?(?i:javascript)"
+_TEXT, _CONTENT = _text_outside(_UNSEEN), _text_outside(_UNSEEN + _FURNITURE)
+_SCRIPT = re.compile(rb"""<(?i:script)(?![^<>]{0,200}?json["'])[\s>]""")
+# Frameworks mount an app in these. An empty root says enough by itself, however much text is around it.
+_ROOT = re.compile(rb"""id=(?<=\sid=)["']?(?:root|app|_+(?:next|nuxt))(?=["'\s>])[^<>]*+(>\s*+</)?""")
+_EMPTY_VIEW = re.compile(
+    rb"<(?:main|[\w-]*-(?:root|app|view)|div [^<>]{0,200}?\b(?:ng|ui)-view)(?![\w-])[^<>]*+>\s*+</"
 )
-_EMPTY_ROOT = re.compile(
-    rb"""<(?:main|app-root|router-view|[\w-]++\s[^<>]{0,200}?\bid=["']?(?:root|app|__next|__nuxt)["'\s>])"""
-    rb"[^<>]*+>?\s*+</"
-)
+_ASKS_FOR_SCRIPTS = re.compile(rb"(?i)javascript")
+_PLACEHOLDER = re.compile(rb"(?im)^(?:loading|please wait)\b.{0,30}$|\{\{[^{}]{1,80}\}\}")
 
 
 def shell_reason(markup: bytes, links: int = 0) -> Reason | None:
@@ -41,26 +43,41 @@ def shell_reason(markup: bytes, links: int = 0) -> Reason | None:
     Given the number of its links, it passes over a page that has many, unread. That misses a shell with a
     large menu, but leaves next to no cost on ordinary pages.
     """
-    if links > FEW_LINKS or not SCRIPT.search(markup, 0, MAX_SIZE):
+    if links > FEW_LINKS or not can_be_scripted(markup):
         return None
-    markup = markup[:MAX_SIZE]
-    content = _size(_CONTENT, markup)
-    if content >= _LITTLE_CONTENT:
-        return None
-    if not content and not _size(TEXT, markup):
+    content = _text(_CONTENT, markup, _LITTLE_CONTENT)
+    has_empty_root = any(_ROOT.findall(markup))
+    if len(content) >= _LITTLE_CONTENT:
+        return "emptyRoot" if has_empty_root else None
+    text = _text(_TEXT, markup, _LARGEST_FURNITURE)
+    if not text:
         return "blank"
-    if _EMPTY_ROOT.search(markup):
+    if has_empty_root or _EMPTY_VIEW.search(markup):
         return "emptyRoot"
-    if _ASKS_FOR_SCRIPTS.search(markup):
+    if _ASKS_FOR_SCRIPTS.search(content) and b"<noscript" in markup:
         return "noscript"
-    return "noContent" if content < _NO_CONTENT else None
+    if _PLACEHOLDER.search(content):
+        return "placeholder"
+    # So much text in links or in a header is a list of headlines, or an article in the wrong element.
+    return "noContent" if len(content) < _NO_CONTENT and len(text) < _LARGEST_FURNITURE else None
 
 
-def _size(runs: re.Pattern[bytes], markup: bytes) -> int:
-    """Counting stops once there is enough."""
-    size = 0
+def can_be_scripted(markup: bytes) -> bool:
+    if len(markup) > MAX_SIZE or not _SCRIPT.search(markup):
+        return False
+    return len(markup) <= _MAX_TAGS or markup.count(b"<") <= _MAX_TAGS
+
+
+def page_text(markup: bytes, enough: int) -> bytes:
+    return _text(_TEXT, markup, enough)
+
+
+def _text(runs: re.Pattern[bytes], markup: bytes, enough: int) -> bytes:
+    """A line for each run of text, until there is enough."""
+    lines = []
     for run in runs.finditer(markup):
-        size += len(b" ".join(run[1].split()))
-        if size >= _LITTLE_CONTENT:
-            break
-    return size
+        if line := b" ".join(run[1].split(None, enough)):
+            lines.append(line)
+            if (enough := enough - len(line)) <= 0:
+                break
+    return b"\n".join(lines)
