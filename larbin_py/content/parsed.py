@@ -1,5 +1,7 @@
 """A stored page, as export and the Python API read it."""
 
+import re
+
 import turbohtml
 from turbohtml import Document
 
@@ -15,7 +17,7 @@ from larbin_py.web.html import (
     text_encoding,
 )
 from larbin_py.web.references import References
-from larbin_py.web.urls import resolve
+from larbin_py.web.urls import resolve, resolve_with_routes
 
 # The parser repeats one of these that is left open, with its attributes, in each later block.
 _FORMATTING = (
@@ -34,15 +36,17 @@ _FORMATTING = (
     "tt",
     "u",
 )
+_DOCSIFY_HEADING = re.compile(r"\?id=(?=[^&#]*\Z)")
 _MAX_GROWTH, _FREE_SIZE, _TAG_SIZE = 4, 200_000, 4
 
 
 class Parsed:
     """A page for export: parsed when first needed, in one go, but within the same bounds as in the crawl."""
 
-    def __init__(self, markup: bytes, content_type: str, url: str) -> None:
+    def __init__(self, markup: bytes, content_type: str, url: str, *, rendered: bool = False) -> None:
         self._markup, self._content_type, self._url = markup, content_type, url
         self._xhtml = media_type_of(content_type) == XHTML_TYPE
+        self._rendered, self._is_docsify = rendered, rendered and b"docsify" in markup
         self._parsed: Document | None = None
         self._encoding = ""
         self.whole = True  # False once the bounds have cut it short
@@ -87,8 +91,14 @@ class Parsed:
     def links(self) -> list[str]:
         """The pages that it links to, each once."""
         links = References(self.document(), self._url)
+        if self._rendered:
+            return list(dict.fromkeys(resolve_with_routes(links.base, map(self.with_anchor, links.pages))))
         hrefs = dict.fromkeys([href.partition("#")[0] if "#" in href else href for href in links.pages])
         return list(dict.fromkeys(resolve(links.base, hrefs, self._encoding)))
+
+    def with_anchor(self, href: str) -> str:
+        """Where other sites write #heading, docsify writes ?id=heading."""
+        return _DOCSIFY_HEADING.sub("#", href) if self._is_docsify and "//" not in href else href
 
     def markdown(self) -> str:
         return self.extract().markdown()

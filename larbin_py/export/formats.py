@@ -49,7 +49,7 @@ class JsonLines(Format):
     def write(self, row: Row, page: Page | None) -> None:
         record = self._records.of(row, page)
         record["time"] = timestamp(record["time"])
-        for name in ("tag", "truncated"):
+        for name in ("tag", "truncated", "rendered"):
             if not record[name]:
                 del record[name]
         self._stream.write(f"{self._encode(record)}\n".encode())

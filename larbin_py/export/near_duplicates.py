@@ -46,7 +46,7 @@ class NearDuplicates:
         words = (_said(page.parsed) if page.parsed else page.text or "").split()
         # Pages with no text, and those that were cut short, may differ in what was not read.
         said = " ".join(words) if words and not page.cut and (not page.parsed or page.parsed.whole) else ""
-        content = hashlib.sha256((said or page.capture.digest).encode(errors="replace")).digest()[:16]
+        content = hashlib.sha256((said or page.capture.content_key).encode(errors="replace")).digest()[:16]
         self._db.execute("INSERT OR IGNORE INTO pages (url, content) VALUES (?, ?)", (row.url, content))
         self._db.execute(_KEEP_BEST, (content, row.url, _rank(row, page)))
 

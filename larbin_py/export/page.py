@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from larbin_py.net.reply import Reply
 
 _SNIFFED_SIZE = 1024
+_INCOMPLETE = ("truncated", "renderTimeout", "renderFailed")
 
 
 class _Read(NamedTuple):
@@ -36,7 +37,8 @@ class Page:
         self._row, self._limit, self._narrowing = row, limit, narrowing
         self.capture, self.url = capture, row.content_url
         self.media_type = media_type_of(capture.content_type)
-        self.cut = row.outcome == "truncated" and row.confirmed  # final once the content is taken
+        self.rendered = bool(capture.rendered_digest)
+        self.cut = row.outcome in _INCOMPLETE and row.confirmed  # final once the content is taken
         self.over_limit = False
         self.no_text = ""  # why a PDF gave none
 
@@ -51,7 +53,8 @@ class Page:
         if pdf or not (html or is_text(media_type, body)):
             return _Read(content.reply, is_pdf=pdf)
         self._note_end(content)
-        return _Read(content.reply, body, Parsed(body, self.capture.content_type, self.url) if html else None)
+        parsed = Parsed(body, self.capture.content_type, self.url, rendered=self.rendered) if html else None
+        return _Read(content.reply, body, parsed)
 
     def _content(self, limit: int, spool: Path | None = None) -> "Content":
         from larbin_py.export.content import Content

@@ -23,6 +23,7 @@ _TYPES = {
     "published": pyarrow.date32(),
     "noindex": pyarrow.bool_(),
     "truncated": pyarrow.bool_(),
+    "rendered": pyarrow.bool_(),
 }
 _FEW_VALUES = ["status", "outcome", "type", "language", "author", "tag"]
 

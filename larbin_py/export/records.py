@@ -27,6 +27,7 @@ _OWN = (
     "digest",
     "tag",
     "truncated",
+    "rendered",
 )
 _FIELD = re.compile(r"\s*(\w[\w -]*?)\s*=(.*)", re.DOTALL)
 
@@ -78,7 +79,7 @@ class Records:
             record["change"] = row.change_since(self._since)
         if not page:
             gone = {"final_url": row.redirect or row.url, "time": row.changed, "status": row.status or None}
-            return record | gone | {"truncated": False}
+            return record | gone | {"truncated": False, "rendered": False}
         # This builds the tree first, which tells the encoding that the source needs.
         record.update(page.metadata._asdict(), final_url=page.url, time=row.content_time)
         content = None
@@ -86,7 +87,7 @@ class Records:
             content = record[self._form] = page.as_form(self._form)
         record.update(status=page.status or None, type=page.media_type, title=page.title)
         record.update(self.fields.of(page), digest=_digest(page, content))
-        record["truncated"] = page.cut
+        record.update(truncated=page.cut, rendered=page.rendered)
         return record
 
 
@@ -94,4 +95,4 @@ def _digest(page: Page, content: str | None) -> str | None:
     """Of the content, so that rows which say the same have the same, whatever else their markup holds."""
     if content is not None:
         return f"sha256:{sha256(content.encode(errors='replace')).hexdigest()}"
-    return page.capture.payload_digest or None
+    return page.capture.rendered_digest or page.capture.payload_digest or None

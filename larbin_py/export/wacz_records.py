@@ -1,6 +1,7 @@
 """Which WARC records go into a package: all that the chosen URLs have, and those that these depend on."""
 
 import contextlib
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,27 +12,37 @@ from larbin_py.export.redirects import load_redirects
 from larbin_py.export.rows import Row, Source
 from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.outputs.warc_members import DamagedMember, Member, members_in
-from larbin_py.web.urls import fold_escapes
+from larbin_py.outputs.warc_records import REQUESTED
+from larbin_py.web.urls import fold_escapes, without_route
 
 SCHEMA = """
     CREATE TABLE chosen_urls (url TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE captures (source, file, offset, PRIMARY KEY (source, file, offset)) WITHOUT ROWID;
     CREATE TABLE records (
         source, file, offset, length, kind, url, date, original_url, original_date, chosen DEFAULT 0,
+        rendered_url,  -- with its route, if a conversion record follows
         PRIMARY KEY (source, file, offset)
     ) WITHOUT ROWID;
+    CREATE TABLE requested (source, file, offset, url);
 """
-_CHOOSE = """
+_REQUESTED = re.compile(rf"\r\n{REQUESTED}: (\S+)")
+_CHOOSE_ORIGINALS = """UPDATE records SET chosen = 1 WHERE kind = 'response' AND (url, date) IN (
+    SELECT original_url, original_date FROM records WHERE chosen AND kind = 'revisit'
+)"""
+_CHOOSE = f"""
     CREATE INDEX redirects_by_target ON redirects (target);
     CREATE INDEX records_by_url ON records (url, date);
     WITH RECURSIVE leading(url) AS (
         SELECT url FROM chosen_urls
         UNION SELECT r.url FROM leading CROSS JOIN redirects r ON r.target = leading.url
-    ) UPDATE records SET chosen = 1 WHERE url IN leading;
-    -- A revisit has no body of its own, so it comes with its original or not at all.
-    UPDATE records SET chosen = 1 WHERE kind = 'response' AND (url, date) IN (
-        SELECT original_url, original_date FROM records WHERE chosen AND kind = 'revisit'
+    ) UPDATE records SET chosen = 1 WHERE coalesce(rendered_url, url) IN leading;
+    {_CHOOSE_ORIGINALS};
+    -- A rendered page replays only with what its scripts asked for.
+    UPDATE records SET chosen = 1 WHERE url IN (
+        SELECT requested.url FROM requested CROSS JOIN records USING (source, file, offset) WHERE chosen
     );
+    -- A revisit has no body of its own, so it comes with its original or not at all.
+    {_CHOOSE_ORIGINALS};
     UPDATE records AS revisit SET chosen = 0 WHERE kind = 'revisit' AND NOT EXISTS (
         SELECT 1 FROM records
         WHERE url = revisit.original_url AND date = revisit.original_date AND kind = 'response'
@@ -46,7 +57,7 @@ class File(NamedTuple):
 
 class Record(NamedTuple):
     offset: int
-    length: int  # with the request that follows it
+    length: int  # with the conversion record and the request that follow it
 
 
 class Records:
@@ -58,6 +69,7 @@ class Records:
 
     def choose(self, row: Row) -> None:
         urls = {row.url, row.content_url} if row.capture else {row.url}
+        urls |= set(map(without_route, urls))
         self._db.executemany("REPLACE INTO chosen_urls (url) VALUES (?)", zip(map(fold_escapes, urls)))
         if capture := row.capture:
             place = self._sources.index(row.source), capture.file, capture.offset
@@ -95,6 +107,18 @@ class Records:
     def pieces(self, file: File, record: Record) -> Iterator[bytes]:
         return self._sources[file.source].archive.pieces(file.name, record.offset, record.length)
 
+    def _note_rendered(self, file: File, offset: int, conversion: Member) -> None:
+        """`offset` is that of the response that it refers to."""
+        self._db.execute(
+            "UPDATE records SET rendered_url = ? WHERE source = ? AND file = ? AND offset = ?",
+            (fold_escapes(conversion.fields()["WARC-Target-URI"]), *file, offset),
+        )
+        head = conversion.start.partition(b"\r\n\r\n")[0].decode(errors="replace")
+        self._db.executemany(
+            "INSERT INTO requested (source, file, offset, url) VALUES (?, ?, ?, ?)",
+            [(*file, offset, fold_escapes(url)) for url in _REQUESTED.findall(head)],
+        )
+
     def _scan(self, file: File, offset: int) -> None:
         insert = """REPLACE INTO records
             (source, file, offset, length, kind, url, date, original_url, original_date)
@@ -104,7 +128,9 @@ class Records:
             try:
                 for member in self.members(file, offset):
                     fields = member.fields()
-                    if (kind := fields.get("WARC-Type")) == "request":
+                    if (kind := fields.get("WARC-Type")) == "conversion":
+                        self._note_rendered(file, offset, member)
+                    if kind in ("conversion", "request"):
                         self._db.execute(lengthen, (member.end - offset, *file, offset))
                         continue
                     offset = member.offset

@@ -85,7 +85,8 @@ def test_parquet_has_the_same_rows_in_groups_and_one_schema(store, exported, lar
     for row, line in zip(file.read().to_pylist(), lines.values(), strict=True):
         assert row["time"].isoformat(timespec="milliseconds") == line["time"].replace("Z", "+00:00")
         day = line["published"] and date.fromisoformat(line["published"])
-        assert row == line | {"time": row["time"], "published": day, "tag": None, "truncated": False}
+        absent = {"tag": None, "truncated": False, "rendered": False}
+        assert row == line | {"time": row["time"], "published": day} | absent
 
     larbin.command = [
         sys.executable,

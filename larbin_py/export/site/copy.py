@@ -48,7 +48,9 @@ class SiteCopy(Format):
             if not page.media_type and html.looks_like_html(stream.read(1024)):
                 content_type = "text/html"
         depth = row.depth + bool(row.via)  # What a sitemap lists has the depth of a seed.
-        file = File("", page.url, content_type, page.capture.digest, row.content_time, depth)
+        file = File(
+            "", page.url, content_type, page.capture.content_key, row.content_time, depth, page.rendered
+        )
         wanted = names.wanted_path(page.url, file.media_type)
         if file.digest and (same := self._files.at(wanted)) and same.digest == file.digest:
             return same  # as for / and /index.html
@@ -94,10 +96,10 @@ class SiteCopy(Format):
 
     def _page(self, file: File) -> bytes:
         markup = without_pixels((self._root / file.path).read_bytes())
-        document = bounded_tree(parsed := Parsed(markup, file.content_type, file.url))
+        bounded_tree(parsed := Parsed(markup, file.content_type, file.url, rendered=file.rendered))
         self._entry_page.offer(file, parsed.title())
         encoding = html.text_encoding(markup, file.content_type)
-        copy = PageCopy(self._files, self._modules, file, document, encoding)
+        copy = PageCopy(self._files, self._modules, file, parsed, encoding)
         # No header names the charset now, and a browser may not look far enough for a <meta>.
         content = codecs.BOM_UTF8 + copy.markup().encode(errors="replace")
         self._needing_web += copy.needs_web

@@ -14,7 +14,7 @@ from larbin_py.web.urls import fold_escapes
 
 SCHEMA = """
     CREATE TABLE files (
-        path TEXT UNIQUE, url, content_type, digest, time, depth, inherited_charset DEFAULT ''
+        path TEXT UNIQUE, url, content_type, digest, time, depth, rendered, inherited_charset DEFAULT ''
     );
     CREATE TABLE urls (url TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
 """
@@ -30,6 +30,7 @@ class File(NamedTuple):
     digest: str
     time: float
     depth: int
+    rendered: bool
 
     @property
     def media_type(self) -> str:
@@ -45,7 +46,7 @@ class Files:
         self.reached_by = lru_cache(_REMEMBERED)(self._reached_by)
 
     def add(self, file: File) -> None:
-        self._db.execute(f"INSERT INTO files ({', '.join(File._fields)}) VALUES (?, ?, ?, ?, ?, ?)", file)
+        self._db.execute(f"INSERT INTO files ({', '.join(File._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)", file)
 
     def add_url(self, url: str, file: File) -> None:
         self._db.execute("REPLACE INTO urls (url, path) VALUES (?, ?)", (fold_escapes(url), file.path))

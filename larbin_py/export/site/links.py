@@ -7,8 +7,9 @@ from urllib.parse import quote
 
 from larbin_py.export.site.bounds import MAX_EMBEDDED, MAX_RESOLVED, TooLarge
 from larbin_py.export.site.files import File, Files
-from larbin_py.web.urls import resolve
+from larbin_py.web.urls import resolve, route_of
 
+ROUTE_MARKS = ("#/", "#!")
 # A page from the web cannot reach the reader's disk, and its copy must not either.
 _ON_DISK = re.compile(r"[\x00- ]*+f[\t\r\n]*+i[\t\r\n]*+l[\t\r\n]*+e[\t\r\n]*+:", re.IGNORECASE)
 
@@ -29,14 +30,24 @@ class Links:
         return self._urls[href]
 
     def target(self, href: str) -> File | None:
-        return self._files.reached_by(url) if (url := self.url(href)) else None
+        return self._reached(url, href) if (url := self.url(href)) else None
+
+    def _reached(self, url: str, href: str) -> File | None:
+        target = self._files.reached_by(url)
+        if "#" not in href or not (route := route_of(href)):
+            return target
+        if (routed := self._files.reached_by(url + route)) and routed.rendered:
+            return routed
+        return None if target and target.rendered else target  # Only its scripts could show the route.
 
     def new_href(self, href: str) -> str | None:
         """To the file if the copy has it, or else to the web. None for one that stays, such as mailto:."""
         if not (url := self.url(href)):
             return "about:blank#blocked" if _ON_DISK.match(href) else None
-        target = self._files.reached_by(url)
-        return (self.to(target.path) if target else url) + fragment_of(href)
+        target, fragment = self._reached(url, href), fragment_of(href)
+        if target and target.rendered and fragment.startswith(ROUTE_MARKS):
+            fragment = fragment_of(fragment[1:])
+        return (self.to(target.path) if target else url) + fragment
 
     def to(self, path: str) -> str:
         """It starts with a dot, as an import must."""

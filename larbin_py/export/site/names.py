@@ -36,12 +36,12 @@ _PAGE_EXTENSIONS = (".html", ".htm", ".shtml", ".xhtml")
 
 
 def wanted_path(url: str, media_type: str) -> str:
-    """HOST/PATH, with any query in the name. Two URLs may want the same one."""
+    """HOST/PATH, with any query and route in the name. Two URLs may want the same one."""
+    url, _, route = url.partition("#")
     address, _, query = url.partition("?")
     *folders, name = address.split("/")[2:]
     stem, extension = _with_extension(_decoded(name) or "index", media_type)
-    if query:
-        stem += f"-{_decoded(query)}"
+    stem += "".join(f"-{_decoded(part)}" for part in (query, route.strip("!/")) if part)
     folder = "/".join(_safe(_decoded(part)) for part in folders)
     return f"{_within(folder, MAX_FOLDER)}/{_within(_safe(stem), MAX_STEM)}{extension}"
 
