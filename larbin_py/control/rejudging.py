@@ -42,11 +42,9 @@ def judge_again(g: Global, *also: str) -> None:
     changed = {topic for topic in _TOPICS if digests[topic] != before.get(topic) or topic in also}
     if g.settings.max_queries > int(before.get("max_queries", g.settings.max_queries)):
         changed.add("queries")
-    if "pace" in changed:
-        store.scheduler.sites.wake_all()
     if "forbiddenAddress" in changed:
         store.scheduler.sites.forget_addresses()
-    if changed - {"pace"}:
+    if changed:
         store.chores.add(_judge_again(g, changed, digests))
     else:
         store.notes.set(JUDGED_BY, digests)
@@ -63,6 +61,8 @@ def _digests(g: Global) -> dict[str, str]:
 
 def _judge_again(g: Global, changed: set[str], digests: dict[str, str]) -> Work:
     scheduler, count = g.store.scheduler, 0
+    if "pace" in changed:
+        yield from scheduler.sites.wake_those(lambda host: True)
     if outcomes := changed & _LIFTED_BY.keys():
         count += yield from requeue(g, outcomes, partial(_is_unblocked, g))
     if "links" in changed:

@@ -233,13 +233,8 @@ class Sites:
         shift_column(self._db, "origins", "robots_expire", shift)
         shift_fields(self._db, "origins", "outage", ("since", "retry_at", "given_up_at"), shift)
 
-    def wake_all(self) -> None:
-        """The waits that sleeping sites were given may no longer hold."""
-        self._db.execute("UPDATE sites SET wake = 0 WHERE line = '' AND wake > 0")
-        self.next_wake = 0
-
     def wake_those(self, is_concerned: Callable[[str], object]) -> Work:
-        """The same for some hosts, a run of names at a time."""
+        """The waits that these hosts were given when they went to sleep may no longer hold."""
         query, last = "SELECT host FROM sites WHERE host > ? ORDER BY host LIMIT ?", ""
         update = "UPDATE sites SET wake = 0 WHERE host = ? AND line = '' AND wake > 0"
         while hosts := [host for (host,) in self._db.execute(query, (last, _HOSTS_A_STEP))]:
