@@ -6,10 +6,11 @@ from typing import Self
 
 
 class HrefList:
-    __slots__ = ("packed",)
+    __slots__ = ("_count", "packed")
 
     def __init__(self, packed: bytes = b"") -> None:
         self.packed = packed  # UTF-8, with a NUL after each href
+        self._count = 0
 
     @classmethod
     def of(cls, hrefs: Iterable[str]) -> Self:
@@ -22,7 +23,8 @@ class HrefList:
         return bool(self.packed)
 
     def __len__(self) -> int:
-        return self.packed.count(0)
+        self._count = self._count or self.packed.count(0)
+        return self._count
 
     def __add__(self, other: "HrefList") -> "HrefList":
         return HrefList(self.packed + other.packed)
