@@ -115,7 +115,7 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
     "hostParked": ("The host asks for a longer wait than we hold for.", "Raise `maxCrawlDelay`."),
     "hostBudget": ("The host has had its `pagesPerHost`.", "Raise `pagesPerHost`."),
     "renderTimeout": (
-        "Its scripts did not come to rest. What they had built by then is stored, or else what the server sent.",
+        "Its scripts did not come to rest. What the server sent is stored, with any that they had built.",
         "Raise `renderTimeout`, then run `larbin retry`.",
     ),
     "renderFailed": (

@@ -49,6 +49,9 @@ _usual_options = combined(
     click.option("--exclude", multiple=True, metavar="REGEX", help="Leave out URLs that hold a match."),
     click.option("-q", "--quiet", is_flag=True, help="Print only what went wrong."),
 )
+_render_option = click.option(
+    "--render", is_flag=True, help="Run the scripts of pages that need it, in Chromium."
+)
 _depth_option = click.option("--depth", metavar="N", help="Levels of links to follow.")
 
 
@@ -57,7 +60,7 @@ def _pieces(flags: dict[str, Any]) -> list[str]:
     from larbin_py.conf.parser import parse, quote
     from larbin_py.conf.tokens import Tokens
 
-    pieces = list(flags["pieces"])
+    pieces = [*["render auto"] * flags.get("render", False), *flags["pieces"]]  # -s may make it "all"
     for flag, key in _KEYS.items():
         given = flags.get(flag)
         for value in given if isinstance(given, tuple) else [given] * (given not in (None, False)):
@@ -70,6 +73,7 @@ def _pieces(flags: dict[str, Any]) -> list[str]:
 @click.argument("urls", nargs=-1, required=True, metavar="URL...")
 @_usual_options
 @_depth_option
+@_render_option
 @click.option("--max-pages", metavar="N", help="End after this many pages.")
 @click.option(
     "-p", "--requisites", is_flag=True, help="Also fetch images, scripts and styles, so that it replays."
@@ -100,6 +104,7 @@ def crawl(
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @_usual_options
+@_render_option
 @click.option(
     "-o",
     "--output",

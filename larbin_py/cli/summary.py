@@ -57,6 +57,10 @@ def run_to_end(
             lines.append("Incomplete, because a run of queries was cut short as a trap.")
         if isinstance(scope := g.rules.scope, BeneathScope) and not quiet:
             lines += left_out_lines(g.store.scheduler, scope)
+        if (shells := g.store.statistics.events["shells"]) and not settings.renders:
+            what = "looks like a shell" if shells == 1 else "look like shells"
+            advice = "To run them, crawl with --render --scratch."
+            lines.append(f"{count_of(shells, 'page')} {what} that scripts fill in. {advice}")
         if session.was_finished and not first and not g.store.scheduler.last_ending:
             headline = f"This crawl has already finished, with {count_of(outcomes['success'], 'page')}. "
             headline += "`larbin recrawl` checks them for changes; --scratch starts over."
@@ -80,6 +84,8 @@ def _headline(g: Global, pages: int) -> str:
         what = f"Pages: {what}"
     else:
         what = f"Fetched {count_of(pages, 'page')}"
+    if g.store.renderer:
+        what += f", {g.store.renderer.rendered:,} rendered"
     where = f", into {os.path.relpath(g.folder.path)}" if g.settings.output_mode != "none" else ""
     limit = f" Ended because {g.ending}." if g.finished and not g.store.scheduler.backlog.settled() else ""
     return f"{what} ({show_size(g.meter.received)} in {show_duration(seconds)}){where}.{limit}"

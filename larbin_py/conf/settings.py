@@ -185,6 +185,32 @@ class Manners:
     )
 
 
+class Rendering:
+    """Rendering"""
+
+    render = single(
+        "render",
+        "WHICH",
+        v.one_of("no", "auto", "all"),
+        "no",
+        "[Run the scripts](render.md) of `no` page, of those that need it (`auto`), or of `all`.",
+    )
+    render_timeout = single(
+        "renderTimeout", "S", v.positive, 30.0, "For a page to settle. Waits for a host's turn do not count."
+    )
+    render_tabs = single("renderTabs", "N", v.whole(1, 64), 4, "Pages in the browser at once.")
+    render_origins = listed(
+        "renderOrigins",
+        "URL",
+        v.origin,
+        "Private origins that the scripts of a page on a private address may reach, besides its own.",
+    )
+    render_browser: Path | None = single(
+        "renderBrowser", "PATH", v.path, None, "Chromium or Chrome, if it is not found by its usual names."
+    )
+    render_sandbox = flag("renderSandbox", True, "With `no`, the browser runs without its sandbox.")
+
+
 class Budgets:
     """Budgets"""
 
@@ -344,7 +370,20 @@ class Inert:
     punycode = flag("punycode", False, _NO_EFFECT + "international host names are always encoded.")
 
 
-SECTIONS = (Identity, Input, Scope, Manners, Budgets, Network, Limits, Output, Watching, RoomSettings, Inert)
+SECTIONS = (
+    Identity,
+    Input,
+    Scope,
+    Manners,
+    Rendering,
+    Budgets,
+    Network,
+    Limits,
+    Output,
+    Watching,
+    RoomSettings,
+    Inert,
+)
 KEYS: dict[str, Key] = {
     attribute: key for section in SECTIONS for attribute, key in vars(section).items() if isinstance(key, Key)
 }
@@ -395,6 +434,9 @@ START_ONLY = [
     "specific_set",
     "url_tags",
     "callbacks",
+    "render",
+    "render_browser",
+    "render_sandbox",
     "http_port",
     "listen_address",
     "input_port",
@@ -408,7 +450,18 @@ START_ONLY = [
 
 
 class Settings(
-    Identity, Input, Scope, Manners, Budgets, Network, Limits, Output, Watching, RoomSettings, Inert
+    Identity,
+    Input,
+    Scope,
+    Manners,
+    Rendering,
+    Budgets,
+    Network,
+    Limits,
+    Output,
+    Watching,
+    RoomSettings,
+    Inert,
 ):
     def __init__(self, job: str = "run", chosen: dict[str, object] | None = None) -> None:
         """The job's defaults, under the values chosen for some attributes."""
@@ -424,6 +477,11 @@ class Settings(
         """A crawl of one site may grow to a browser's number, unless the user has named one."""
         grows = self.job == "crawl" and "site_connexions" not in self.chosen
         return _BROWSER_CONNEXIONS if grows else self.site_connexions
+
+    @property
+    def renders(self) -> bool:
+        """A mirror copies files as they are."""
+        return self.render != "no" and self.job in ("run", "crawl", "fetch")
 
     @property
     def is_logged_in(self) -> bool:

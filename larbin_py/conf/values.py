@@ -110,6 +110,10 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return convert
 
 
+def origin(word: str) -> str:
+    return origin_of(normalize(url(word)))
+
+
 def output_mode(word: str) -> str:
     if word.isdecimal():
         return _OUTPUT_MODES.get(word, "none")  # as in Larbin, any other number stores nothing
@@ -217,14 +221,14 @@ def header(tokens: Tokens) -> Header:
     site, name = tokens.take(), tokens.take().removesuffix(":")
     if not _HEADER_NAME.fullmatch(name) or name.lower() in _OUR_HEADERS:
         raise ValueError("takes a site (a URL or *), a header name that is not about framing, and a value")
-    return Header(site if site == "*" else origin_of(normalize(url(site))), name, secret(tokens.take()))
+    return Header(site if site == "*" else origin(site), name, secret(tokens.take()))
 
 
 def login(tokens: Tokens) -> Login:
-    origin, credentials = origin_of(normalize(url(tokens.take()))), secret(tokens.take())
+    site, credentials = origin(tokens.take()), secret(tokens.take())
     if ":" not in credentials:
         raise ValueError("the credentials must be USER:PASSWORD")
-    return Login(origin, credentials)
+    return Login(site, credentials)
 
 
 def pace(tokens: Tokens) -> Pace:

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
@@ -22,9 +22,13 @@ from larbin_py.state.folder import CrawlFolder
 from larbin_py.status.bottleneck import Bottleneck
 from larbin_py.status.history import History
 
+if TYPE_CHECKING:
+    from larbin_py.render.browser import Browser
+
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
 _MAX_UNFINISHED = 100  # pages waiting to be read or stored
+_MAX_RENDERING = 500  # pages in a tab or waiting for one, which do not count as such
 
 
 class Global:
@@ -49,6 +53,11 @@ class Global:
             self.fetcher, self.resolver, lambda host, address: self.rules.against_host(host, address)
         )
         self.feeder = Feeder()
+        self.browser: Browser | None = None
+        if job and settings.renders:
+            from larbin_py.render import browser
+
+            self.browser = browser.Browser(poller, settings)
         self.store = self.open_store(db)
         self.history = History(self.store.notes.get("history"))
         self.bottleneck = Bottleneck()
@@ -75,7 +84,14 @@ class Global:
 
     def open_store(self, db: sqlite3.Connection) -> Store:
         store = Store(
-            db, self.folder, self.poller, self.fetcher, self.rules, self.job or Job(), self._callbacks
+            db,
+            self.folder,
+            self.poller,
+            self.fetcher,
+            self.rules,
+            self.job or Job(),
+            self._callbacks,
+            self.browser,
         )
         store.scheduler.on_page_reopened = store.statistics.forget_page
         return store
@@ -99,16 +115,21 @@ class Global:
     def room(self) -> int:
         """How many more requests may start now. All that holds the crawl back is here."""
         store, settings, unfinished = self.store, self.settings, self.store.pipeline.unfinished
-        if self.paused or self.ending or self.disk_trouble or not self.job:
-            return 0
-        if self.network_watch.down_since or self.meter.held or store.scheduler.backlog.trouble:
-            return 0
-        if unfinished >= _MAX_UNFINISHED or (settings.proxy and not self.proxy_address):
+        rendering = store.renderer.pages if store.renderer else 0
+        if self.is_held() or unfinished - rendering >= _MAX_UNFINISHED or rendering >= _MAX_RENDERING:
             return 0
         room = self.pool.limits.sockets
         if settings.limit_page:
             room = min(room, settings.limit_page - store.pages - unfinished)
         return room - len(self.pool.active)
+
+    def is_held(self) -> bool:
+        """Whether no request may start, not even one that a page needs to be finished."""
+        if self.paused or self.ending or self.disk_trouble or not self.job:
+            return True
+        if self.network_watch.down_since or self.meter.held or self.store.scheduler.backlog.trouble:
+            return True
+        return bool(self.settings.proxy and not self.proxy_address)
 
     def checkpoint(self) -> None:
         started, store = self.poller.tick(), self.store
@@ -158,4 +179,6 @@ class Global:
         self.resolver.close()
         self.feeder.close()
         self.store.close()
+        if self.browser:
+            self.browser.close()
         self.poller.close()

@@ -114,7 +114,8 @@ class Job:
         captures = parts.scheduler.ledger.captures
         changes, outputs = Changes(captures, parts.notes, parts.folder, parts.archiver), self.outputs(parts)
         callbacks = self.all_callbacks(parts, only_output=not outputs)
-        finders: list[Reader] = [SitemapReader(), RequisiteReader(), PageReader()]
+        notes_shells = parts.settings.job == "crawl" and not parts.settings.renders
+        finders: list[Reader] = [SitemapReader(), RequisiteReader(), PageReader(notes_shells=notes_shells)]
         if follow := next((each.follow for each in callbacks if each.follow), None):
             from larbin_py.readers.steering import Steering
 
@@ -126,9 +127,8 @@ class Job:
             readers.append(WholeBody())
         if callbacks or any(isinstance(output, FileOutput) for output in outputs):
             readers.append(DecodeLimit())
-        return Chain(
-            PageTransfer(captures), readers, Redirects(), callbacks, [*outputs, changes], [LogOutReader()]
-        )
+        transfer = PageTransfer(captures, renders=parts.settings.renders)
+        return Chain(transfer, readers, Redirects(), callbacks, [*outputs, changes], [LogOutReader()])
 
     def outputs(self, parts: Parts) -> list[Output]:
         """Those that store pages."""

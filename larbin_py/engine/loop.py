@@ -1,4 +1,4 @@
-"""The whole engine: one thread, going round six phases."""
+"""The whole engine: one thread, going round seven phases."""
 
 import sqlite3
 
@@ -9,6 +9,7 @@ from larbin_py.engine.fetch_dns import fetch_dns
 from larbin_py.engine.fetch_open import fetch_open
 from larbin_py.engine.read_input import read_input
 from larbin_py.engine.recovery import write_failed
+from larbin_py.engine.render import render
 from larbin_py.engine.sequencer import sequencer
 
 
@@ -30,6 +31,7 @@ def turn(g: Global) -> None:
         if g.job and not g.disk_trouble:
             read_input(g)  # files and the input port -> the scheduler
             sequencer(g)  # accepted URLs and due retries -> each site's queue
+            render(g)  # pages that wait for a tab; what their scripts ask for
             fetch_dns(g)  # sites that need an address
             fetch_open(g)  # sites whose turn has come -> robots.txt or the next page
         check_all(g)  # select; move bytes; finished fetches -> readers, outputs

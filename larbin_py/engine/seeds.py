@@ -3,7 +3,7 @@
 from larbin_py.engine.job import Job
 from larbin_py.engine.store import Store
 from larbin_py.inputs.seed import Batch
-from larbin_py.web.urls import origin_of
+from larbin_py.web.urls import origin_of, route_of
 
 
 def accept(batch: Batch, job: Job, store: Store, now: float, *, typed: bool = False) -> int:
@@ -11,6 +11,8 @@ def accept(batch: Batch, job: Job, store: Store, now: float, *, typed: bool = Fa
     for line in batch.rejected:
         if refusal := job.refusal_of(line):
             store.pipeline.add(refusal, line.reason)
+    if store.renderer:
+        batch.seeds = [seed._replace(url=seed.url + route_of(seed.given)) for seed in batch.seeds]
     queued = [url for links in job.seed_links(batch.seeds) for url in store.pipeline.add(links)]
     count = len(queued)
     if special := [seed for seed in batch.seeds if seed.login or seed.again]:

@@ -8,12 +8,14 @@ import contextlib
 import sqlite3
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from larbin_py.chores import Chores
 from larbin_py.engine.job import Job, Parts
 from larbin_py.engine.rules import Rules
 from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.frontier.clock_steps import SMALLEST_STEP, clock_shift, note_clock
+from larbin_py.frontier.resources import Resources
 from larbin_py.frontier.scheduler import Scheduler
 from larbin_py.net.poller import Poller
 from larbin_py.outputs.archiving.archiver import Archiver
@@ -21,12 +23,17 @@ from larbin_py.outputs.callbacks import Callbacks
 from larbin_py.outputs.cdxj import Indexer
 from larbin_py.outputs.crawl_log import CrawlLog
 from larbin_py.outputs.statistics import Statistics
+from larbin_py.outputs.warc import WarcOutput
 from larbin_py.outputs.warc_recovery import cut_back, recover_warcs
 from larbin_py.pipeline.credentials import Credentials
 from larbin_py.pipeline.pipeline import Pipeline
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal
+
+if TYPE_CHECKING:
+    from larbin_py.render.browser import Browser
+    from larbin_py.render.renderer import Renderer
 
 
 class Store:
@@ -39,6 +46,7 @@ class Store:
         rules: Rules,
         job: Job,
         callbacks: Sequence[Callbacks],
+        browser: "Browser | None",
     ) -> None:
         self.db, self._folder, self._poller = db, folder, poller
         self.notes = notes = Notes(db)
@@ -74,6 +82,14 @@ class Store:
         self.pipeline = Pipeline(
             poller, rules.scope, scheduler, fetcher, self.credentials, chain, self.statistics
         )
+        self.renderer: Renderer | None = None
+        if browser:
+            from larbin_py.render import renderer
+
+            warc = next((output for output in chain.outputs if isinstance(output, WarcOutput)), None)
+            self.renderer = self.pipeline.rendering = renderer.Renderer(
+                browser, self.pipeline, fetcher, scheduler, Resources(db), warc
+            )
         self.next_age_check = 0.0
         self.archiver.aim_at(rules.settings.archive_to)
 

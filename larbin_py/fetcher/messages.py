@@ -21,6 +21,8 @@ class Request:
     has_fallback: bool = False  # whether the host has another address to try if this one does not answer
     impatient: bool = False  # whether to give up early on a server that does not accept the connection
     referrer: str = ""
+    body: bytes = b""  # With one, it is a POST.
+    anonymous: bool = False  # whether it goes without the logins and headers that its origin has
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from larbin_py.net.http import encode_request
 from larbin_py.net.proxy import basic
 from larbin_py.web.cookies import Cookie
 from larbin_py.web.domains import registrable_domain
-from larbin_py.web.urls import host_of, origin_of
+from larbin_py.web.urls import host_of, origin_of, without_route
 
 EVERY_SITE = "*"
 _MAX_REFERRER = 4096
@@ -22,7 +22,7 @@ def site_of(url: str) -> str:
 def referrer_for(via: str, url: str, chain: Sequence[str]) -> str:
     """By the browsers' default policy, strict-origin-when-cross-origin. Each redirect can only narrow it."""
     root = f"{origin_of(via)}/"
-    referrer = via if len(via) <= _MAX_REFERRER else root
+    referrer = root if len(via) > _MAX_REFERRER else without_route(via) if "#" in via else via
     for hop in (*chain, url):
         if not hop.startswith(root):
             if root.startswith("https") and not hop.startswith("https"):
@@ -64,23 +64,27 @@ class RequestWriter:
 
     def write(self, request: Request) -> tuple[bytes, list[Field]]:
         """Returns its bytes, and those of its fields that are secret."""
-        origin = origin_of(request.url)
-        target, authority = request.url[len(origin) :], origin.partition("//")[-1]
-        secrets = self._secrets.get(origin, [])
-        if EVERY_SITE in self._secrets and origin_of(request.first_url) == origin:
+        origin = origin_of(url := without_route(request.url) if "#" in request.url else request.url)
+        target, authority = url[len(origin) :], origin.partition("//")[-1]
+        secrets = [] if request.anonymous else self._secrets.get(origin, [])
+        if EVERY_SITE in self._secrets and origin_of(request.first_url) == origin and not request.anonymous:
             secrets = self._secrets[EVERY_SITE] + secrets
         if self._proxy and not request.endpoint.secure:
-            target, secrets = request.url, secrets + self._proxy.headers()
-        if not (request.fields or secrets):  # a URL in normal form holds nothing that h11 would refuse
+            target, secrets = url, secrets + self._proxy.headers()
+        # A URL in normal form holds nothing that h11 would refuse.
+        if not (request.fields or secrets or request.body):
             referrer = request.referrer and f"Referer: {request.referrer}\r\n"
             start = f"GET {target} HTTP/1.1\r\nHost: {authority}\r\n{referrer}"
             return start.encode() + self._after_host, secrets
-        fields = [*self._common, *request.fields]
+        fields = [*dict([*self._common, *request.fields]).items()]
+        if request.body:
+            fields.append((b"Content-Length", b"%d" % len(request.body)))
         if request.referrer:
             fields.append((b"Referer", request.referrer.encode()))
         replaced = {name.lower() for name, _ in secrets}
         fields = [(name, value) for name, value in fields if name.lower() not in replaced]
-        return encode_request(target, [(b"Host", authority.encode()), *fields, *secrets]), secrets
+        fields = [(b"Host", authority.encode()), *fields, *secrets]
+        return encode_request(target, fields, "POST" if request.body else "GET") + request.body, secrets
 
 
 def without_secrets(sent: bytes, secrets: Sequence[Field]) -> bytes:

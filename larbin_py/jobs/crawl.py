@@ -43,7 +43,7 @@ class _Arrivals:
                 document.end_as("outOfScope", "it was redirected out of scope, and did not come back")
                 document.wanted = False
             return
-        for landing in (entry.target, *_refreshes_to(document)):
+        for landing in filter(None, (entry.target, document.moved_to, *_refreshes_to(document))):
             if landing != entry.url and not (top := moved_top(entry.url, landing)).startswith(beneath.tops):
                 beneath.tops += (top,)
                 self._notes.set(JOB_STATE, beneath.tops[len(beneath.typed_tops) :])

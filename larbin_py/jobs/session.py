@@ -30,6 +30,7 @@ from larbin_py.state.folder import CrawlFolder
 from larbin_py.status import control_line
 from larbin_py.status.control_socket import ControlClient
 from larbin_py.text import count_of
+from larbin_py.web.urls import port_of
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 1.5  # for requests that are under way when the crawl is stopped
@@ -171,6 +172,10 @@ def _listen(session: Session, undo: contextlib.ExitStack) -> None:
         undo.callback(server.close)
         session.page_url, session.page_url_with_token = server.url, server.url_with_token
         session.controls.page_url = server.url_with_token
+    if g.browser:
+        g.browser.own_ports.update(
+            [settings.input_port, port_of(session.page_url) if session.page_url else 0]
+        )
 
 
 def _page_socket(settings: Settings) -> socket.socket:

@@ -57,6 +57,8 @@ def _line(result: Result, location: Location) -> str:
         line += f',"tag":{quoted(entry.tag)}'
     if result.change:
         line += f',"change":"{result.change}"'
+    if result.rendered:
+        line += ',"rendered":true'
     if result.unverified:
         line += ',"tls_verified":false'
     if result.links is not None:

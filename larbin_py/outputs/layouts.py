@@ -39,12 +39,13 @@ class FileOutput(Output):
         raise NotImplementedError
 
     def stage(self, result: Result, reply: Reply) -> Staging | None:
-        return self._unpack(reply) if self.takes(result) else None
+        return self._unpack(result, reply) if self.takes(result) else None
 
-    def _unpack(self, reply: Reply) -> Staging:
+    def _unpack(self, result: Result, reply: Reply) -> Staging:
         content = Body(self._spool)
+        pieces = [result.rendered.html] if result.rendered else reply.decoded(self.settings.max_decoded_size)
         with contextlib.suppress(DecodedTooBig):  # The result says so.
-            yield from in_slices(content.append, reply.decoded(self.settings.max_decoded_size))
+            yield from in_slices(content.append, pieces)
         return content.release()
 
     def keep(self, result: Result, staged: Path | None, location: Location) -> Location | None:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from larbin_py.frontier.captures import RENDERED_TYPE
 from larbin_py.outcomes import Outcome
 from larbin_py.outputs.result import Result
 
@@ -35,8 +36,9 @@ class Page:
     tag: str | None = None
     detail: str = ""  #: the cause of a failure
     headers: dict[str, str] = field(default_factory=dict)  #: names in lower case, repeats joined by commas
-    body: bytes = field(default=b"", repr=False)  #: with no content coding
+    body: bytes = field(default=b"", repr=False)  #: with no content coding; or else the rendered document
     links: list[str] = field(default_factory=list, repr=False)  #: filled with `linksInfo`
+    rendered: bool = False  #: whether `body` is what its scripts made of it, in UTF-8
 
     @property
     def ok(self) -> bool:
@@ -76,7 +78,7 @@ class Page:
 
     @property
     def _content_type(self) -> str:
-        return self.headers.get("content-type", "")
+        return RENDERED_TYPE if self.rendered else self.headers.get("content-type", "")
 
     @cached_property
     def _html(self) -> "Parsed | None":
@@ -120,4 +122,5 @@ def page_of(result: Result) -> Page:
         headers=headers,
         body=result.body,
         links=list(result.links or ()),
+        rendered=bool(result.rendered),
     )

@@ -38,6 +38,23 @@ class Cookies:
         if self._adopt(ticket.site.host, cookies, now) and isinstance(ticket, PageTicket):
             ticket.entry.cookies_changed = True
 
+    def for_scripts(self, url: str, now: float) -> list[str]:
+        """Each "name=value" that `document.cookie` may show."""
+        if not self._any:
+            return []
+        jar = Jar(cookie for cookie in self._all_of(host_of(url), now).cookies if cookie.for_scripts)
+        return list(filter(None, jar.header_for(url, now).decode("latin-1").split("; ")))
+
+    def receive_from_script(self, url: str, pairs: Sequence[str], now: float) -> bool:
+        """The browser does not tell their attributes, so each keeps those of the cookie that it replaces.
+
+        No HttpOnly cookie is replaced. Returns whether anything that is sent changed.
+        """
+        known = {cookie.name: cookie for cookie in self._all_of(host_of(url), now).cookies}
+        given = cookies_set_by(url, [f"{pair}; Path=/".encode(errors="replace") for pair in pairs], now)
+        cookies = [known.get(cookie.name, cookie)._replace(value=cookie.value) for cookie in given]
+        return self._adopt(host_of(url), [cookie for cookie in cookies if cookie.for_scripts], now)
+
     def take_along(self, ticket: PageTicket, target: str, now: float) -> None:
         """In a cluster, the target's host may be another node's, which has other jars."""
         if self._any and host_of(target) != ticket.site.host:

@@ -37,11 +37,12 @@ from larbin_py.pipeline import robots, statuses
 from larbin_py.pipeline.chain import Chain
 from larbin_py.pipeline.credentials import Credentials
 from larbin_py.pipeline.redirects import REDIRECT_STATUSES, is_loop
+from larbin_py.pipeline.rendering import Rendering
 from larbin_py.pipeline.requisites import LateRequisites
 from larbin_py.readers.reader import LINKS_A_STEP, WIDER_SCOPE, Document, Hrefs, Judged
 from larbin_py.scope.scope import Scope
 from larbin_py.web.traps import without_tracking
-from larbin_py.web.urls import redirect_target, resolve
+from larbin_py.web.urls import redirect_target, resolve, route_of
 
 log = logging.getLogger(__name__)
 MAX_ERROR_BODY = 1_000_000
@@ -59,13 +60,14 @@ class Pipeline:
         statistics: Statistics,
     ) -> None:
         self._clock, self._scheduler, self._fetcher = clock, scheduler, fetcher
-        self._credentials, self._chain, self._statistics = credentials, chain, statistics
+        self.credentials, self._chain, self._statistics = credentials, chain, statistics
         self._cookies, self._late_requisites = credentials.cookies, LateRequisites(scheduler)
         self._readers = [*chain.scope_readers, *chain.readers]
         self.large_pages = Chores(one_at_a_time=True)  # each may hold a large document in memory
         self.pages = Batch(overflow=self.large_pages)
         self.unfinished = 0  # pages that have been received, and wait to be read or stored
         self.on_wider_scope: Callable[[], object] = lambda: None
+        self.rendering: Rendering | None = None
         self.set_scope(scope)
 
     def set_scope(self, scope: Scope) -> None:
@@ -130,11 +132,13 @@ class Pipeline:
             return partial(self._end_unfetched, ticket, ticket.refusal)
         else:
             document = Document(ticket.entry, self._scope, self._settings)
+            if self.rendering and (response := self.rendering.recall(ticket)):
+                return partial(self._page_came, ticket, document, response, overloaded=False)
             fields = self._chain.transfer.fields(ticket.entry)
             on_head, on_end = partial(self._head_came, document), partial(self._page_ended, ticket, document)
-        return self._fetcher.prepare(self._request(ticket, fields, address), on_head, on_end)
+        return self._fetcher.prepare(self.request_for(ticket, fields, address), on_head, on_end)
 
-    def _request(self, ticket: Ticket, fields: list[Field], address: str) -> Request:
+    def request_for(self, ticket: Ticket, fields: list[Field], address: str) -> Request:
         site, origin = ticket.site, ticket.origin
         if self._settings.use_cookies:
             fields += self._cookies.fields(ticket, self._clock.now)
@@ -158,11 +162,11 @@ class Pipeline:
     def _robots_ended(self, ticket: RobotsTicket, response: Response | NoResponse) -> None:
         scheduler, now = self._scheduler, self._clock.now
         if isinstance(response, NoResponse):
-            if not self._gave_back(ticket, response):
+            if not self.gave_back(ticket, response):
                 detail = f"robots.txt: {response.failure.detail}"
                 scheduler.robots_failed(ticket, Failure("robotsUnreachable", detail), now)
             return
-        self._note_answer(ticket, response)
+        self.note_answer(ticket, response)
         match robots.read(ticket, response):
             case Failure() as failure:
                 scheduler.robots_failed(ticket, failure, now)
@@ -179,18 +183,22 @@ class Pipeline:
 
     def _page_ended(self, ticket: PageTicket, document: Document, response: Response | NoResponse) -> None:
         if isinstance(response, NoResponse):
-            if self._gave_back(ticket, response):
+            if self.gave_back(ticket, response):
                 return
             if response.permanent or not self._retry(ticket, response.failure):
                 self._end_unfetched(ticket, response.failure)
             return
+        self._page_came(ticket, document, response, overloaded=self.note_answer(ticket, response))
+
+    def _page_came(
+        self, ticket: PageTicket, document: Document, response: Response, *, overloaded: bool
+    ) -> None:
         document.reply, document.time = response.reply, time.time()
-        overloaded = self._note_answer(ticket, response)
-        response = self._credentials.redacted(response, ticket.url, ticket.chain)
+        response = self.credentials.redacted(response, ticket.url, ticket.chain)
         self.unfinished += 1
         self.pages.add(self._take_page(ticket, document, response, overloaded=overloaded))
 
-    def _gave_back(self, ticket: Ticket, ending: NoResponse) -> bool:
+    def gave_back(self, ticket: Ticket, ending: NoResponse) -> bool:
         """For a failure that says nothing about the URL itself."""
         if ending.fault == "ours":
             self._scheduler.give_back(ticket, self._clock.now, sent=ending.sent)
@@ -200,10 +208,10 @@ class Pipeline:
             )
         return ending.fault != "url"
 
-    def _note_answer(self, ticket: Ticket, response: Response) -> bool:
+    def note_answer(self, ticket: Ticket, response: Response, *, with_cookies: bool = True) -> bool:
         """Returns whether the host is overloaded, and the URL worth another try for that."""
         self._statistics.events["received"] += response.received
-        if b"set-cookie" in response.reply.headers and self._settings.use_cookies:
+        if b"set-cookie" in response.reply.headers and self._settings.use_cookies and with_cookies:
             self._cookies.receive(ticket, response.reply, self._clock.now)
         return self._scheduler.answered(ticket, statuses.answer_in(response), self._clock.now)
 
@@ -226,6 +234,8 @@ class Pipeline:
                 document.over_limit = yield from reply.check_coding(self._settings.max_decoded_size)
             if reply.truncated:
                 transient = statuses.read_truncation(document, response)
+        if self.rendering and document.outcome == "success":
+            transient = yield from self.rendering.render(ticket, document, response)
         if not (
             transient and self._retry(ticket, Failure(document.outcome, document.detail or f"{reply.status}"))
         ):
@@ -262,9 +272,13 @@ class Pipeline:
 
     def _goes_on(self, ticket: PageTicket, document: Document) -> bool:
         entry, redirects, scheduler = ticket.entry, self._chain.redirects, self._scheduler
-        if not (target := redirect_target(entry.target, document.reply.every(b"location"))):
+        if not (
+            target := document.redirect or redirect_target(entry.target, document.reply.every(b"location"))
+        ):
             document.detail = "it has no Location that can be fetched"
             return False
+        if "#" in entry.target and not document.redirect:
+            target += route_of(entry.target)
         document.redirect = target
         if is_loop(entry, target, self._settings.max_redirects):
             document.end_as("redirectLoop")
@@ -293,8 +307,10 @@ class Pipeline:
     # ---- 6. The result is frozen, the outputs keep it, and the ticket goes back ----
 
     def _store(self, ticket: PageTicket, document: Document, response: Response) -> Work:
-        is_redirect = document.reply.status in REDIRECT_STATUSES and not response.challenge
-        goes_on = is_redirect and self._goes_on(ticket, document)
+        is_redirect = document.redirect or (
+            document.reply.status in REDIRECT_STATUSES and not response.challenge
+        )
+        goes_on = bool(is_redirect) and self._goes_on(ticket, document)
         if ticket.entry.is_guess and not (goes_on or document.has_content or document.same_as):
             self._end_guess(ticket, document.reply.status)
             return
@@ -362,6 +378,8 @@ class Pipeline:
 
     def abandon(self) -> None:
         self.pages.waiting.clear()
+        if self.rendering:
+            self.rendering.abandon()
         for output in self._chain.outputs:
             with contextlib.suppress(OSError):
                 output.abandon()

@@ -7,15 +7,17 @@ from larbin_py.frontier.entry import REQUISITE, Entry
 from larbin_py.outputs.layouts import specific_extension
 from larbin_py.readers.reader import Document
 from larbin_py.readers.sitemaps import may_be_sitemap
-from larbin_py.web.html import HTML_TYPES
+from larbin_py.web.html import HTML_TYPES, media_type_of
 
 
 class PageTransfer:
-    def __init__(self, captures: Captures) -> None:
-        self._captures = captures
+    def __init__(self, captures: Captures, *, renders: bool = False) -> None:
+        self._captures, self._renders = captures, renders
 
     def fields(self, entry: Entry) -> list[Field]:
         before = self._captures.get(entry.id) if entry.recheck else None
+        if before and self._renders and media_type_of(before.content_type) in HTML_TYPES:
+            return []  # A 304 has no shell to render.
         return before.conditions() if before and before.url == entry.target else []
 
     def on_head(self, document: Document) -> None:

@@ -12,9 +12,10 @@ class LogOutReader:
         return bool(document.scope.log_out) and document.reply.media_type in html.HTML_TYPES
 
     def read(self, document: Document) -> Findings:
-        reply, url = document.reply, document.entry.target
-        charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
-        tree, encoding, _ = yield from html.parse(document.pieces(), charset, xhtml=xhtml)
+        url = document.entry.target
+        tree, encoding, _ = yield from html.parse(
+            document.pieces(), document.charset, xhtml=document.is_xhtml
+        )
         hrefs, room = [], html.MAX_PARSED_SIZE  # An <a> that is left open is repeated in each later block.
         for count, link in enumerate(tree.iter_elements("a"), 1):
             href = link.attr("href") or ""

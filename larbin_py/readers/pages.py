@@ -1,8 +1,12 @@
 """HTML pages."""
 
+from collections.abc import Sequence
+
 from larbin_py.chores import NEXT_STAGE
+from larbin_py.content import shells
 from larbin_py.frontier.entry import PAGE, REQUISITE, Entry
 from larbin_py.frontier.links import Links
+from larbin_py.outcomes import LOOKS_LIKE_SHELL
 from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs
 from larbin_py.scope import query_traps
 from larbin_py.web import html
@@ -17,6 +21,9 @@ _MAX_FRAME_DEPTH = 3
 
 
 class PageReader:
+    def __init__(self, *, notes_shells: bool = False) -> None:
+        self._notes_shells = notes_shells
+
     def accepts(self, document: Document) -> bool:
         if document.is_sitemap or not (document.settings.follow_links and document.has_content):
             return False
@@ -26,12 +33,11 @@ class PageReader:
 
     def read(self, document: Document) -> Findings:
         url, reply, settings = document.entry.target, document.reply, document.settings
-        charset, xhtml = html.charset_of(reply.header(b"content-type")), reply.media_type == html.XHTML_TYPE
         pages, links, encoding, whole = yield from find_links(
             document.pieces(),
-            charset,
+            document.charset,
             url,
-            xhtml=xhtml,
+            xhtml=document.is_xhtml,
             images=settings.get_image,
             requisites=settings.get_requisites,
         )
@@ -42,7 +48,9 @@ class PageReader:
         if b"refresh" in reply.headers:
             pages += HrefList.of(resolve(url, refresh_target(reply.header(b"refresh"))))
         if (links.directives or b"x-robots-tag" in reply.headers) and says_nofollow(document, links):
-            pages, document.detail = HrefList(), NOFOLLOW
+            pages, document.scripted_links, document.detail = HrefList(), (), NOFOLLOW
+        elif self._notes_shells and len(pages) <= shells.FEW_LINKS and _is_shell(document):
+            document.detail = LOOKS_LIKE_SHELL
         if len(links.base) > settings.max_url_length:
             links.base = url
         if len(pages) > settings.max_links:
@@ -58,8 +66,24 @@ class PageReader:
         yield Hrefs(links.base, pages, encoding, PAGE)
         if links.requisites:
             yield Hrefs(links.base, HrefList.of(links.requisites[: settings.max_links]), encoding, REQUISITE)
+        if document.rendered:
+            yield from _scripted(document, document.scripted_links, PAGE)
+            yield from _scripted(document, document.scripted_requisites, REQUISITE)
         if settings.links_info:
-            document.links = list(dict.fromkeys(resolve(links.base, dict.fromkeys(pages), encoding)))
+            urls = resolve(links.base, dict.fromkeys(pages), encoding)
+            document.links = list(dict.fromkeys([*urls, *document.scripted_links]))
+
+
+def _is_shell(document: Document) -> bool:
+    is_whole_page = document.entry.kind == PAGE and document.outcome == "success"
+    return is_whole_page and bool(shells.shell_reason(document.start(shells.MAX_SIZE)))
+
+
+def _scripted(document: Document, urls: Sequence[str], kind: int) -> Findings:
+    for at in range(0, len(urls), LINKS_A_STEP):
+        if at:
+            yield
+        yield document.links_to(urls[at : at + LINKS_A_STEP], kind)
 
 
 def _leads_on(entry: Entry) -> bool:

@@ -10,9 +10,10 @@ from larbin_py.frontier.entry import PAGE, Entry
 from larbin_py.frontier.links import Links
 from larbin_py.net.codings import DecodedTooBig
 from larbin_py.net.reply import Reply
-from larbin_py.outcomes import Outcome
+from larbin_py.outcomes import WITH_CONTENT, Outcome
 from larbin_py.outputs.result import Rendered, Result, StagedFile
 from larbin_py.scope.scope import Scope
+from larbin_py.web import html
 from larbin_py.web.href_list import HrefList
 
 LINKS_A_STEP = 1000
@@ -40,23 +41,40 @@ class Document:
     links: Sequence[str] | None = None
     body: bytes = b""
     staged_file: StagedFile | None = None
+    # These are filled in only where pages are rendered.
     rendered: Rendered | None = None
+    scripted_links: Sequence[str] = ()  # its routes, and the URLs that its scripts took or went to
+    scripted_requisites: Sequence[str] = ()
+    moved_to: str = ""  # where its scripts tried to go
+    stored_as: Capture | None = None  # what the browser got at this URL
 
     @property
     def has_content(self) -> bool:
         """Whether the body is a page, or the start of one, that is not stored yet."""
-        return self.outcome in ("success", "truncated", "callbackError") and self.wanted and not self.same_as
+        return self.outcome in WITH_CONTENT and self.wanted and not self.same_as
 
     def end_as(self, outcome: Outcome, detail: str = "") -> None:
         self.outcome, self.detail = outcome, detail
 
     def pieces(self) -> Iterator[bytes]:
-        """The body with no content coding, up to maxDecodedSize."""
+        """The body with no content coding, up to maxDecodedSize. Or else the rendered document."""
+        if self.rendered:
+            yield self.rendered.html
+            return
         try:
             yield from self.reply.decoded(self.settings.max_decoded_size)
         except DecodedTooBig:
             self.over_limit = True
             self.detail = "it unpacks to more than maxDecodedSize, so only its start was read"
+
+    @property
+    def charset(self) -> str | None:
+        """That of `pieces`, if it is stated."""
+        return "utf-8" if self.rendered else html.charset_of(self.reply.header(b"content-type"))
+
+    @property
+    def is_xhtml(self) -> bool:
+        return self.reply.media_type == html.XHTML_TYPE and not self.rendered
 
     def start(self, size: int) -> bytes:
         """Of the body, at least this much if it has that."""
@@ -66,6 +84,7 @@ class Document:
         return start
 
     def result(self, request: bytes, address: str, unverified: bool, *, ends: bool) -> Result:
+        stored = self.stored_as if self.stored_as and self.stored_as.digest == self.digest else None
         return Result(
             self.entry,
             self.outcome,
@@ -80,7 +99,7 @@ class Document:
             self.has_content,
             self.redirect,
             self.digest,
-            self.same_as,
+            self.same_as or stored,
             self.change,
             self.links,
             self.body,

@@ -15,7 +15,7 @@ from larbin_py.outputs.page import Link, Page, page_of
 from larbin_py.readers.bodies import WholeBody
 from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs, Reader
 from larbin_py.web.href_list import HrefList
-from larbin_py.web.urls import resolve
+from larbin_py.web.urls import resolve, resolve_with_routes
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +72,7 @@ class Steering:
 
     def _choices(self, document: Document, page: Page, links: list[Link], hrefs: Hrefs) -> Iterator[_Choice]:
         most = len(links) + document.settings.max_links
+        urls_of = resolve_with_routes if document.rendered else resolve
         try:
             chosen = self._follow(page, links)
             if isinstance(chosen, str):
@@ -84,7 +85,7 @@ class Steering:
                 if not isinstance(link, Link):
                     raise TypeError(f"follow must yield links or strings, not {type(each).__name__}")
                 seed = with_options(Seed("", ""), link.priority, None, link.tag, _refuse)
-                for url in resolve(hrefs.base, [link.url], hrefs.encoding):
+                for url in urls_of(hrefs.base, [link.url], hrefs.encoding):
                     yield _Choice(url, seed.priority, seed.tag or "")
         except Exception as error:
             log.exception("the callback failed on %s", page.url)

@@ -21,7 +21,7 @@ _MAX_HOPS_OUTSIDE = 6
 
 def place_of(url: str) -> str:
     """Host, port and path. The scheme and "www." are left out, as sites link to themselves by all four."""
-    return fold_escapes(url.partition("//")[2].partition("?")[0]).removeprefix("www.")
+    return fold_escapes(url.partition("//")[2].partition("?")[0].partition("#")[0]).removeprefix("www.")
 
 
 def top_of(url: str) -> str:

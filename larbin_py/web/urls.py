@@ -7,6 +7,7 @@ rendered may it end in a route: a fragment such as #/about, for which a script s
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from ada_url import join_url, normalize_url
@@ -104,6 +105,7 @@ def resolve_with_routes(base: str, hrefs: Iterable[str], encoding: str = "utf-8"
     return [url + route_of(href) for href in hrefs for url in resolve(base, [href], encoding)]
 
 
+@lru_cache(maxsize=1)  # Some callers ask for one href at a time.
 def _origin_if_any(base: str) -> str | None:
     try:
         root = join_url(base, "/")

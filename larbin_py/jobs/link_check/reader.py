@@ -48,9 +48,9 @@ class LinkReader:
         reply, url, reading = document.reply, document.entry.target, _Reading(document)
         yield from reading.sitemap(self._site)
         if _is_html(document) and not document.is_sitemap:
-            charset = html.charset_of(reply.header(b"content-type"))
-            xhtml = reply.media_type == html.XHTML_TYPE
-            tree, encoding, whole = yield from html.parse(document.pieces(), charset, xhtml=xhtml)
+            tree, encoding, whole = yield from html.parse(
+                document.pieces(), document.charset, xhtml=document.is_xhtml
+            )
             if reply.truncated or document.over_limit or not whole:
                 reading.omission = "only the start of the page was read"
             # Any page's anchors are noted, since a link to one of them may yet be found.

@@ -1,0 +1,1 @@
+"""Runs a page's scripts in Chromium, which has no network but the crawler's."""

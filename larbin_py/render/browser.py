@@ -1,0 +1,91 @@
+"""One Chromium and its tabs. If it ends, the next tab starts another."""
+
+from larbin_py.conf.settings import Settings
+from larbin_py.errors import LarbinError
+from larbin_py.net.poller import Poller
+from larbin_py.render.devtools import DevTools, Json
+from larbin_py.render.process import BrowserProcess
+from larbin_py.render.tab import Tab
+
+START_SECONDS = 60
+_NO_SANDBOX = (
+    "Chromium's sandbox does not work on this system, mostly for want of user namespaces. "
+    "Allow them, or render without the sandbox by `-s 'renderSandbox no'`, if you trust the sites"
+)
+
+
+class Browser:
+    def __init__(self, poller: Poller, settings: Settings) -> None:
+        """Waits until it answers, so that a job that cannot render does not begin. Raises LarbinError."""
+        self._poller, self._settings = poller, settings
+        self.tabs: list[Tab] = []
+        self.own_ports: set[int] = set()  # where the crawler listens, which no page may reach
+        self._running: tuple[BrowserProcess, DevTools] | None = None
+        self._has_answered, self._errors = False, ""
+        try:
+            self._start()
+        except OSError as error:
+            raise LarbinError(f"Chromium cannot be started: {error.strerror or error}") from None
+        until = poller.tick() + START_SECONDS
+        while self._running and not self._has_answered and poller.now < until:
+            poller.poll(1)
+        if not self._has_answered:
+            self.close()
+            if settings.render_sandbox and "sandbox" in self._errors.lower():
+                raise LarbinError(_NO_SANDBOX)
+            *_, last_line = self._errors.strip().split("\n")
+            raise LarbinError(f"Chromium did not start: {last_line[:300] or 'it gave no answer'}")
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it has yet to read much of what it was sent."""
+        return bool(self._running and self._running[1].is_behind)
+
+    def _start(self) -> DevTools:
+        process = BrowserProcess(self._settings)
+        devtools = DevTools(self._poller, process.socket, self._on_event, self.end)
+        self._running = process, devtools
+        # On the browser's own session, this holds for every frame, worker and window.
+        devtools.call("Fetch.enable", {"patterns": [{"urlPattern": "*"}]}, then=self._answered)
+        return devtools
+
+    def _answered(self, result: Json) -> None:
+        self._has_answered = True
+
+    def open_tab(self, origin: str) -> Tab:
+        """Raises OSError."""
+        devtools = self._running[1] if self._running else self._start()
+        self.tabs.append(tab := Tab(self._poller, devtools, origin, self._settings.agent, self.tabs.remove))
+        return tab
+
+    def _on_event(self, method: str, params: Json, session: str) -> None:
+        assert self._running
+        _, devtools = self._running
+        if method == "Fetch.requestPaused":
+            if tab := next((tab for tab in self.tabs if tab.target == params["frameId"]), None):
+                tab.on_request(params)
+            else:
+                devtools.call(
+                    "Fetch.failRequest", {"requestId": params["requestId"], "errorReason": "Aborted"}
+                )
+        elif session and (tab := next((tab for tab in self.tabs if tab.session == session), None)):
+            tab.on_event(method, params)
+
+    def end(self) -> None:
+        """It has crashed, or does not answer."""
+        tabs = list(self.tabs)
+        self._stop()
+        for tab in tabs:
+            tab.crashed("the browser crashed")
+
+    def close(self) -> None:
+        self._stop()
+        for tab in list(self.tabs):
+            tab.close()
+
+    def _stop(self) -> None:
+        if self._running:
+            (process, devtools), self._running = self._running, None
+            self._errors = process.errors()
+            devtools.close()
+            process.close()

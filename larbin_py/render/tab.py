@@ -1,0 +1,217 @@
+"""A tab, which takes the pages of one origin in turn, and tells when each has settled.
+
+The page runs on a virtual clock. That stands still while a request is pending, and otherwise leaps to the
+next timer, so a page waits for nothing, and our politeness cannot set off its own timeouts.
+"""
+
+import json
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.resources import files
+from typing import Protocol
+
+from larbin_py.net.poller import Poller
+from larbin_py.render.devtools import DevTools, Json
+from larbin_py.web.urls import without_route
+
+MAX_DOCUMENT = 8_000_000  # characters
+_MAX_PAGES = 100  # A process that is kept for longer only grows.
+_ROUND_MS = 5000  # on the page's clock
+_MAX_RESTLESS_ROUNDS = 3  # A carousel or a clock never comes to rest.
+_BUSY_SECONDS, _MAX_BUSY_ROUNDS = 0.05, 40
+_SCREEN = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+
+
+class Guest(Protocol):
+    """The page in a tab."""
+
+    url: str
+
+    @property
+    def has_pending(self) -> bool: ...
+
+    def on_request(self, paused: Json) -> None: ...
+
+    def on_history(self, url: str) -> None:
+        """It has changed its URL, with no request."""
+
+    def on_end(self, snapshot: Json | None, crash: str) -> None:
+        """It has left the tab. There is no snapshot if the document could not be read."""
+
+
+@cache
+def _script(name: str) -> str:
+    return files(__package__).joinpath(name).read_text()
+
+
+class Tab:
+    def __init__(
+        self, poller: Poller, devtools: DevTools, origin: str, agent: str, on_close: Callable[["Tab"], None]
+    ) -> None:
+        self._poller, self.devtools, self._on_close = poller, devtools, on_close
+        self.origin, self._agent = origin, agent
+        self.target = self.session = self._context = ""
+        self.guest: Guest | None = None
+        self.since = poller.now  # when it last took a page, or was left by one
+        self.cookies: set[str] = set()  # each "name=value" that it has been given, or has shown us
+        self._pages = self._restless_rounds = self._busy_rounds = self._world = 0
+        self._is_closed = False
+        # A context of its own keeps its storage apart from any other site's, and ends with it.
+        devtools.call("Target.createBrowserContext", then=self._has_context)
+
+    # ---- Opening ----
+
+    def _has_context(self, result: Json) -> None:
+        self._context = result.get("browserContextId", "")
+        if self._is_closed or not self._context:
+            self.crashed("the browser could not open a tab")
+            return
+        context = {"browserContextId": self._context}
+        self.devtools.call("Browser.setDownloadBehavior", context | {"behavior": "deny"})
+        # A hidden tab has no window and draws nothing, which halves the cost of a page.
+        self._create_target(context | {"url": "about:blank", "hidden": True, "background": True})
+
+    def _create_target(self, params: Json) -> None:
+        def created(result: Json) -> None:
+            self.target = result.get("targetId", "")
+            if self.target:
+                attach = {"targetId": self.target, "flatten": True}
+                self.devtools.call("Target.attachToTarget", attach, then=self._attached)
+            elif params["hidden"]:
+                self._create_target(params | {"hidden": False})
+            else:
+                self.crashed("the browser could not open a tab")
+
+        self.devtools.call("Target.createTarget", params, then=created)
+
+    def _attached(self, result: Json) -> None:
+        self.session = result.get("sessionId", "")
+        if self._is_closed or not self.session:
+            self.crashed("the browser could not open a tab")
+            return
+        self._call("Page.enable")
+        self._call("Emulation.setDeviceMetricsOverride", _SCREEN)
+        self._call("Emulation.setUserAgentOverride", {"userAgent": self._agent})
+        self._call("Page.addScriptToEvaluateOnNewDocument", {"source": _script("prelude.js")})
+        self._navigate()
+
+    def _call(
+        self, method: str, params: Json | None = None, then: Callable[[Json], None] | None = None
+    ) -> None:
+        self.devtools.call(method, params, self.session, then and self._while_it_stays(then))
+
+    def _while_it_stays(self, action: Callable[..., None]) -> Callable[..., None]:
+        """An answer may come when its page has left."""
+        page = self._pages
+        return lambda *arguments: action(*arguments) if self.guest and self._pages == page else None
+
+    # ---- A page, from its start until it has settled ----
+
+    def take(self, guest: Guest) -> None:
+        self.guest, self.since = guest, self._poller.now
+        self._pages += 1
+        self._restless_rounds = self._busy_rounds = self._world = 0
+        if self.session:
+            self._navigate()
+
+    def _navigate(self) -> None:
+        if self.guest:
+            self._call("Page.navigate", {"url": self.guest.url}, self._navigated)
+
+    def _navigated(self, result: Json) -> None:
+        if "errorText" in result or "loaderId" not in result:
+            self._leave(None, f"the browser would not show it ({result.get('errorText', 'no reason')})")
+        else:
+            self._run_clock()
+
+    def _run_clock(self, milliseconds: int = _ROUND_MS) -> None:
+        # Without the count, a page that keeps posting messages to itself would keep its clock from moving.
+        policy = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
+        self._call("Emulation.setVirtualTimePolicy", policy | {"budget": milliseconds})
+
+    def on_request(self, paused: Json) -> None:
+        if self.guest:
+            self.guest.on_request(paused)
+        else:
+            self.devtools.call(
+                "Fetch.failRequest", {"requestId": paused["requestId"], "errorReason": "Aborted"}
+            )
+
+    def on_event(self, method: str, params: Json) -> None:
+        if method == "Inspector.targetCrashed":
+            self.crashed("its tab crashed, or ran out of memory")
+        elif method == "Page.javascriptDialogOpening":
+            self._call("Page.handleJavaScriptDialog", {"accept": params["type"] == "beforeunload"})
+        elif not self.guest:
+            return
+        elif method == "Page.navigatedWithinDocument" and params["frameId"] == self.target:
+            self.guest.on_history(params["url"])
+        elif method == "Emulation.virtualTimeBudgetExpired":
+            self._round_ended()
+
+    def _round_ended(self) -> None:
+        if self.guest and self.guest.has_pending:  # A worker's request does not stop the clock.
+            self._run_clock_soon()
+        else:
+            self.take_snapshot()
+
+    def _run_clock_soon(self) -> None:
+        self._poller.after(_BUSY_SECONDS, self._while_it_stays(partial(self._run_clock, _ROUND_MS // 5)))
+
+    def take_snapshot(self, *, at_once: bool = False) -> None:
+        """In a world of its own, where the page's scripts have changed no prototype."""
+        assert self.guest
+        options = {
+            "url": without_route(self.guest.url),
+            "maxSize": MAX_DOCUMENT,
+            "waitIfBusy": not at_once and self._busy_rounds < _MAX_BUSY_ROUNDS,
+            "waitIfRestless": not at_once and self._restless_rounds < _MAX_RESTLESS_ROUNDS,
+        }
+
+        def evaluate(world: Json) -> None:
+            self._world = world.get("executionContextId", 0)
+            expression = f"({_script('snapshot.js')})({json.dumps(options)})"
+            params = {"expression": expression, "contextId": self._world, "returnByValue": True}
+            self._call("Runtime.evaluate", params, self._has_snapshot)
+
+        if self._world:
+            evaluate({"executionContextId": self._world})
+        else:
+            self._call("Page.createIsolatedWorld", {"frameId": self.target, "worldName": "larbin"}, evaluate)
+
+    def _has_snapshot(self, result: Json) -> None:
+        snapshot = result.get("result", {}).get("value")
+        if snapshot == "busy":
+            self._busy_rounds += 1
+            self._run_clock_soon()
+        elif snapshot == "restless":
+            self._restless_rounds += 1
+            self._run_clock()
+        else:
+            self._leave(snapshot if isinstance(snapshot, dict) else None)
+
+    # ---- The end of a page, and of the tab ----
+
+    def _leave(self, snapshot: Json | None, crash: str = "") -> None:
+        guest, self.guest, self.since = self.guest, None, self._poller.now
+        if not (snapshot and snapshot.get("canBeLeft")) or self._pages >= _MAX_PAGES:
+            self.close()
+        if guest:
+            guest.on_end(snapshot, crash)
+
+    def crashed(self, how: str) -> None:
+        self._leave(None, how)
+
+    def close(self) -> None:
+        """Its page, if it has one, hears no more."""
+        self.guest = None
+        if self.target:
+            self.devtools.call("Target.closeTarget", {"targetId": self.target})
+        if self._context:
+            self.devtools.call("Target.disposeBrowserContext", {"browserContextId": self._context})
+        if self.session:
+            self.devtools.forget(self.session)
+        self.target = self.session = self._context = ""
+        if not self._is_closed:
+            self._is_closed = True
+            self._on_close(self)

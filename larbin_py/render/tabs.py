@@ -1,0 +1,104 @@
+"""Which page gets a tab, and for how long."""
+
+import os
+from collections import deque
+
+from larbin_py.conf.settings import Settings
+from larbin_py.render.browser import START_SECONDS, Browser
+from larbin_py.render.tab import Tab
+from larbin_py.render.visit import Visit
+
+_IDLE_SECONDS = 30
+_SNAPSHOT_SECONDS = 5  # for a page that is overdue to show what it has
+_PATIENCE_SECONDS = 2  # A page that waits longer for a host's turn makes way for one that need not.
+_MAX_EVICTIONS = 10  # A page that asks for a new URL each time would never get further.
+_USUAL_SECONDS = 2
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Tabs:
+    def __init__(self, browser: Browser, now: float) -> None:
+        self._browser, self._tended = browser, now
+        self._waiting: deque[Visit] = deque()
+        self._shown: list[Visit] = []
+
+    def add(self, visit: Visit, *, alone: bool = False) -> None:
+        """Only a page that is `alone` in the browser can be blamed for a crash."""
+        visit.wants_solitude = alone
+        (self._waiting.appendleft if visit.loads or alone else self._waiting.append)(visit)
+
+    def hand_out(self, settings: Settings, now: float) -> None:
+        self._shown = [visit for visit in self._shown if visit.tab]
+        while self._waiting and not any(visit.wants_solitude for visit in self._shown):
+            if self._waiting[0].wants_solitude and self._shown:
+                return
+            idle = [tab for tab in self._browser.tabs if not tab.guest]
+            visit, tab = self._next_match(idle)
+            if not tab and not self._may_open(settings, now):
+                return
+            self._waiting.remove(visit)
+            if not tab and idle and len(self._browser.tabs) >= settings.render_tabs:
+                min(idle, key=lambda tab: tab.since).close()
+            try:
+                visit.enter(tab or self._browser.open_tab(visit.origin))
+            except OSError as error:
+                visit.on_end(None, f"the browser could not be started: {error.strerror}")
+            self._shown.append(visit)
+
+    def _next_match(self, idle: list[Tab]) -> tuple[Visit, Tab | None]:
+        """A tab that has shown the site before needs no new process, and has its scripts compiled."""
+        by_origin = {tab.origin: tab for tab in idle}
+        first = self._waiting[0]
+        for visit in self._waiting if by_origin and not first.wants_solitude else [first]:
+            if visit.origin in by_origin:
+                return visit, by_origin[visit.origin]
+        return first, None
+
+    def _may_open(self, settings: Settings, now: float) -> bool:
+        """More pages at work than there are cores would only slow each other down."""
+        at_work = [
+            visit
+            for visit in self._shown
+            if visit.tab and visit.seconds < _USUAL_SECONDS and not visit.pending()
+        ]
+        return len(self._shown) < settings.render_tabs and len(at_work) < _CORES
+
+    def tend(self, settings: Settings, now: float, *, held: bool) -> None:
+        """Enforce the limits. While the whole crawl is `held`, no page's time counts."""
+        elapsed, self._tended = min(now - self._tended, 1), now
+        for idle in [tab for tab in self._browser.tabs if not tab.guest]:
+            if now > idle.since + _IDLE_SECONDS:
+                idle.close()
+        for visit in self._shown:
+            if not (tab := visit.tab):
+                continue
+            if not tab.session:
+                if now > tab.since + START_SECONDS:
+                    self._browser.end()
+            elif queued := [load for load in visit.pending() if not load.sent]:
+                if min(load.began for load in queued) < now - _PATIENCE_SECONDS:
+                    self._make_way(visit, settings)
+            elif not (held and visit.pending()):
+                visit.seconds += elapsed
+                visit.give_up_on_data(now - settings.render_timeout / 2)
+                self._check_time(visit, tab, settings.render_timeout)
+
+    def _make_way(self, visit: Visit, settings: Settings) -> None:
+        is_crowded = len(self._shown) >= settings.render_tabs or visit.wants_solitude
+        if self._waiting and is_crowded and visit.evictions < _MAX_EVICTIONS:
+            visit.evictions += 1
+            visit.evict()
+            self._shown = [each for each in self._shown if each.tab]
+
+    def _check_time(self, visit: Visit, tab: Tab, limit: float) -> None:
+        if visit.seconds > limit + min(limit, _SNAPSHOT_SECONDS) and visit.is_overdue:
+            visit.evict()
+        elif visit.seconds > limit and not visit.is_overdue:
+            visit.is_overdue = True
+            tab.take_snapshot(at_once=True)
+
+    def abandon(self) -> None:
+        self._waiting.clear()
+        self._shown.clear()
+        for tab in list(self._browser.tabs):
+            tab.close()

@@ -1,0 +1,92 @@
+"""What a visit means for its page: the rendered document, its links, and its outcome."""
+
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
+
+from larbin_py.content.shells import shell_reason
+from larbin_py.frontier.health import MISSING
+from larbin_py.net.failure import Failure
+from larbin_py.outcomes import RETRYABLE
+from larbin_py.outputs.digests import digest_of
+from larbin_py.outputs.result import Rendered
+from larbin_py.readers.reader import LINKS_A_STEP
+from larbin_py.render.loader import outcome_of
+from larbin_py.render.tab import MAX_DOCUMENT
+from larbin_py.render.visit import Visit
+from larbin_py.web.urls import resolve_with_routes, without_route
+
+
+class _Missed(NamedTuple):
+    """A request that did not get what the page wanted."""
+
+    url: str
+    failure: Failure
+    may_pass: bool = False  # whether another try may get it
+    is_own: bool = False  # whether it went to the page's own site
+
+    def __str__(self) -> str:
+        return f"{self.url[:200]} ended as {self.failure.outcome} ({self.failure.detail})"
+
+
+def judge(visit: Visit) -> Generator[None, None, bool]:
+    """Sets the document's facts. Returns whether it has failed in a way that another try may mend."""
+    document, snapshot = visit.document, visit.snapshot or {}
+    if "html" in snapshot:
+        html = snapshot["html"].encode(errors="replace")
+        requested = list(dict.fromkeys(load.url for load in visit.loads.values() if load.status))
+        document.rendered = Rendered(html, digest_of(html), requested)
+        yield
+        yield from _note_links(visit, snapshot["base"], snapshot["routes"])
+    if visit.is_overdue:
+        document.end_as("renderTimeout", f"it had not settled after {document.settings.render_timeout:g} s")
+    elif snapshot.get("tooBig"):
+        document.end_as("renderFailed", f"its document is over {MAX_DOCUMENT // 1_000_000} MB")
+    elif not document.rendered:
+        document.end_as("renderFailed", visit.crash or "its scripts left no document to read")
+    elif visit.moved_to == visit.url and visit.set_cookie:
+        document.end_as("renderFailed", "it sets a cookie and loads itself again")
+        return True
+    else:
+        return _judge_requests(visit, document.rendered.html)
+    return False
+
+
+def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, None]:
+    document, urls = visit.document, list(visit.history)
+    hrefs = routes.split("\0", document.settings.max_links)[: document.settings.max_links]
+    for at in range(0, len(hrefs), LINKS_A_STEP):
+        urls += [url for url in resolve_with_routes(base, hrefs[at : at + LINKS_A_STEP]) if "#" in url]
+        yield
+    document.scripted_links = [url for url in dict.fromkeys(urls) if url != visit.url]
+    if document.settings.get_requisites:
+        needed = [order.url for order, load in visit.loads.items() if load.status and not order.is_data]
+        document.scripted_requisites = [*needed, *visit.requisites]
+    if without_route(visit.moved_to) != without_route(visit.url):
+        document.moved_to = visit.moved_to
+
+
+def _judge_requests(visit: Visit, html: bytes) -> bool:
+    """Most pages ask for something that they can do without, so a refusal counts only against a shell."""
+    document = visit.document
+    if not (missed := sorted(_missed(visit), key=lambda each: (not each.may_pass, not each.is_own))):
+        return False
+    first = missed[0]
+    if (first.may_pass and first.is_own) or (shell_reason(html) and not document.moved_to):
+        document.end_as("renderFailed", str(first))
+        return first.may_pass
+    document.detail = f"rendered though {first}" + f", and {len(missed) - 1} more" * (len(missed) > 1)
+    return False
+
+
+def _missed(visit: Visit) -> Iterator[_Missed]:
+    for order, load in visit.loads.items():
+        if failure := load.failure:
+            may_pass = failure.outcome in RETRYABLE - {"tooBig", "hostParked"}
+            yield _Missed(load.url, failure, may_pass, not order.anonymous)
+        elif load.status >= 400 and not (order.is_data and load.status in (401, 403, *MISSING)):
+            may_pass = load.status >= 500 or load.status in (408, 429)
+            yield _Missed(
+                load.url, Failure(outcome_of(load.status), f"{load.status}"), may_pass, not order.anonymous
+            )
+    for url, failure in visit.refused.items():
+        yield _Missed(url, failure)

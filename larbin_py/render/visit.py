@@ -1,0 +1,199 @@
+"""One page's time in the browser: what it asks for, what it is given, and how it ends."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from larbin_py.chores import Chores, Gate, Work
+from larbin_py.fetcher.requests import site_of
+from larbin_py.frontier.entry import REQUISITE
+from larbin_py.net.failure import Failure
+from larbin_py.net.reply import Reply
+from larbin_py.readers.reader import Document
+from larbin_py.render import answers, private
+from larbin_py.render.asks import Ask
+from larbin_py.render.cache import Load
+from larbin_py.render.devtools import Json
+from larbin_py.render.loader import MAX_SIZE, Loader, Order
+from larbin_py.render.page_cookies import PageCookies
+from larbin_py.render.tab import Tab
+from larbin_py.web.urls import origin_of, resolve_with_routes, without_route
+
+_MAX_REQUESTS, _MAX_BYTES = 1000, 200_000_000  # for one page
+_MAX_NOTED = 2000
+_HAS_LEFT = "/larbin-has-left"  # snapshot.js gives a page this path
+
+
+@dataclass
+class Services:
+    """What all visits use."""
+
+    loader: Loader
+    cookies: PageCookies
+    chores: Chores
+    own_ports: Collection[int]
+
+
+class Visit:
+    def __init__(self, document: Document, address: str, services: Services) -> None:
+        self.document, self._services = document, services
+        self.url, self.origin = document.entry.target, origin_of(document.entry.target)
+        self._site = site_of(self.url)
+        self._private_origin = self.origin if private.is_private(self.url, address) else ""
+        origins = [self.origin, *document.settings.render_origins] if self._private_origin else []
+        self._refusal_at = partial(private.refusal, origins, services.own_ports)
+        self.tab: Tab | None = None
+        self.left = Gate()  # opens when it leaves its tab
+        # What it has asked for stays when it leaves, so that nothing is sent twice if it comes back.
+        self.loads: dict[Order, Load] = {}
+        self.refused: dict[str, Failure] = {}  # by URL
+        self.requisites: dict[str, None] = {}
+        self.set_cookie = False  # whether its scripts did
+        self.wants_solitude = False
+        self.evictions = 0
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._pending: dict[str, tuple[Ask, Load]] = {}  # by the browser's id
+        self._has_document = False
+        self.history: dict[str, None] = {}  # the URLs that it has taken or tried to go to
+        self.moved_to = ""  # the first that it tried to go to
+        self.snapshot: Json | None = None
+        self.crash = ""
+        self.seconds = 0.0  # that count against renderTimeout
+        self.is_overdue = self.was_evicted = False
+
+    def enter(self, tab: Tab) -> None:
+        self._start_over()
+        self.tab = tab
+        tab.take(self)
+
+    def on_end(self, snapshot: Json | None, crash: str) -> None:
+        assert self.tab
+        if snapshot and self.document.settings.use_cookies:
+            self._take_cookies(without_route(self.url), snapshot.get("cookies", ""))
+        if self.is_overdue:  # Its clock is still running.
+            self.tab.close()
+        self.snapshot, self.crash, self.tab = snapshot, crash, None
+        left, self.left = self.left, Gate()
+        left.open()
+
+    def evict(self) -> None:
+        assert self.tab
+        self.was_evicted = True
+        self.tab.close()
+        self.on_end(None, "")
+
+    # ---- What it waits for ----
+
+    @property
+    def has_pending(self) -> bool:
+        return bool(self._pending)
+
+    def pending(self) -> list[Load]:
+        return [load for _, load in self._pending.values() if not load.is_done]
+
+    def give_up_on_data(self, sent_before: float) -> None:
+        """A long poll would keep the page's clock from moving."""
+        for ask, load in list(self._pending.values()):
+            if ask.is_data and not load.is_done and 0 < load.sent < sent_before:
+                self._refuse(ask, Failure("timeout", "it took half of renderTimeout"))
+
+    # ---- Its requests ----
+
+    def on_history(self, url: str) -> None:
+        if self._has_document and len(self.history) < _MAX_NOTED and not url.endswith(_HAS_LEFT):
+            self.history.update(dict.fromkeys(resolve_with_routes(self.url, [url[:65536]])))
+
+    def on_request(self, paused: Json) -> None:
+        ask, settings = Ask.of(paused), self.document.settings
+        if ask.kind == "Document" and paused["frameId"] == (self.tab and self.tab.target):
+            self._navigates(ask, paused["request"].get("urlFragment", ""))
+        elif not (self._has_document and ask.url and len(ask.url) <= settings.max_url_length):
+            self._refuse(ask)
+        elif ask.is_preflight:
+            self._tell("Fetch.fulfillRequest", answers.preflight(ask))
+        elif ask.is_needed:
+            self._load(ask)
+        else:
+            if ask.is_shown and len(self.requisites) < _MAX_NOTED:
+                self.requisites[ask.url] = None
+            self._refuse(ask)
+
+    def _navigates(self, ask: Ask, fragment: str) -> None:
+        """It stays where it is. Where it wanted to go is a page for the crawl to judge."""
+        if not self._has_document:
+            self._has_document = True
+            self._answer(ask, self.document.reply, self.document.pieces())
+            return
+        if ask.method == "GET" and ask.url and not ask.url.endswith(_HAS_LEFT):
+            self.on_history(ask.url + fragment)
+            self.moved_to = self.moved_to or next(iter(resolve_with_routes(ask.url, [fragment])), "")
+        self._refuse(ask)
+
+    def _load(self, ask: Ask) -> None:
+        anonymous = site_of(ask.url) != self._site
+        if not anonymous and self.document.settings.use_cookies:
+            self._take_cookies(ask.url, ask.headers.get("cookie", ""))
+        order = Order(ask.url, ask.fields(), ask.body, ask.is_data, anonymous, self._private_origin)
+        if ask.url in self.refused:
+            self._refuse(ask)
+        elif order not in self.loads and (refusal := self._refusal_of(ask)):
+            self._refuse(ask, refusal)
+        else:
+            if order not in self.loads:
+                self.loads[order] = self._services.loader.load(order, self.document.entry, self._refusal_at)
+            self._pending[ask.id] = ask, (load := self.loads[order])
+            load.when_done(partial(self._loaded, ask, load))
+
+    def _refusal_of(self, ask: Ask) -> Failure | None:
+        if not ask.only_reads:
+            return Failure("excluded", f"a script's {ask.method} is sent only if it is a GraphQL query")
+        if len(self.loads) >= _MAX_REQUESTS or sum(load.size for load in self.loads.values()) > _MAX_BYTES:
+            return Failure("tooBig", "its page has asked for too much")
+        return self.document.scope.refusal(self.document.links_to([ask.url], REQUISITE))
+
+    def _take_cookies(self, url: str, header: str) -> None:
+        assert self.tab
+        self.set_cookie |= self._services.cookies.take(url, header, self.tab.cookies)
+
+    # ---- The answers ----
+
+    def _loaded(self, ask: Ask, load: Load) -> None:
+        if load.failure:
+            if ask.id in self._pending:
+                self._refuse(ask)
+        else:
+            self._services.chores.add(self._fulfil_load(ask, load))
+
+    def _fulfil_load(self, ask: Ask, load: Load) -> Work:
+        if ask.id in self._pending and self.tab:
+            reply = load.response().reply
+            yield from self._fulfil(
+                self.tab, ask, reply, reply.decoded(MAX_SIZE), is_shared=load.status == 200
+            )
+
+    def _answer(self, ask: Ask, reply: Reply, pieces: Iterator[bytes]) -> None:
+        assert self.tab
+        self._services.chores.add(self._fulfil(self.tab, ask, reply, pieces, is_shared=False))
+
+    def _fulfil(self, tab: Tab, ask: Ask, reply: Reply, pieces: Iterator[bytes], *, is_shared: bool) -> Work:
+        if tab is not self.tab:
+            return
+        has_cookies = self.document.settings.use_cookies and site_of(ask.url) == self._site
+        cookies = self._services.cookies.to_give(ask.url, tab.cookies) if has_cookies else []
+        params = yield from answers.fulfilment(ask, reply, pieces, cookies, is_shared=is_shared)
+        tab.devtools.call("Fetch.fulfillRequest", params)
+        self._pending.pop(ask.id, None)
+
+    def _refuse(self, ask: Ask, failure: Failure | None = None) -> None:
+        self._pending.pop(ask.id, None)
+        if failure and len(self.refused) < _MAX_NOTED:
+            name = ask.url if ask.method == "GET" else f"{ask.url} {ask.method}"
+            self.refused[name] = failure
+            self._services.loader.note_refusal(ask.url, self.url, failure)
+        self._tell("Fetch.failRequest", {"requestId": ask.id, "errorReason": "Aborted"})
+
+    def _tell(self, method: str, params: Json) -> None:
+        if self.tab:
+            self.tab.devtools.call(method, params)
