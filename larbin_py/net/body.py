@@ -7,6 +7,7 @@ from pathlib import Path
 MEMORY_LIMIT = 256 * 1024
 PIECE_SIZE = 1024 * 1024
 _TAIL_SIZE = 4096
+_FREED_A_STEP = 64_000_000
 
 
 class Body:
@@ -64,6 +65,13 @@ class Body:
         """Hand over its file, which `discard` then leaves alone."""
         file, self.file = self.flush(), None
         return file
+
+    def shrink(self) -> Iterator[None]:
+        """Call it before `discard`, as the system takes a tenth of a second to free each gigabyte."""
+        if self.file and self.file.parent == self._spool:  # A file elsewhere is kept for another try.
+            for size in range(self.size - self._held - _FREED_A_STEP, 0, -_FREED_A_STEP):
+                os.truncate(self.file, size)
+                yield
 
     def discard(self) -> None:
         if self.file:
