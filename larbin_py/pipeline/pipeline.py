@@ -243,6 +243,8 @@ class Pipeline:
                 yield from self._read(document)
             yield NEXT_STAGE
             yield from self._store(ticket, document, response)
+        if reply.body.file:
+            yield from reply.body.shrink()
         reply.discard()
         self.unfinished -= 1
 
