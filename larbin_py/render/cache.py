@@ -13,7 +13,6 @@ from larbin_py.net.http import read_stored
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.warc_records import stored_head
 
-MAX_AGE = 3600.0
 _MAX_LOADS, _MAX_BYTES = 5000, 500_000_000
 _KEPT_IN_MEMORY = 8192
 
@@ -24,6 +23,7 @@ class Load:
     def __init__(self, url: str, now: float) -> None:
         self.url, self.began = url, now
         self.sent = 0.0  # when it went out; 0 while it waits for its turn
+        self.ended = 0.0  # when its reply came
         self.is_done = False
         self.failure: Failure | None = None
         self.status = self.size = 0
@@ -37,7 +37,8 @@ class Load:
         else:
             self._listeners.append(action)
 
-    def succeed(self, response: Response, spool: Path | None) -> None:
+    def succeed(self, response: Response, spool: Path | None, now: float) -> None:
+        self.ended = now
         reply, self._message = response.reply, Body(spool)
         self._message.append(stored_head(reply))
         for piece in reply.body.pieces():
@@ -70,10 +71,10 @@ class Cache:
         self._sizes: dict[Hashable, int] = {}
         self._size = 0
 
-    def get(self, key: Hashable, since: float, now: float) -> Load | None:
-        """One that is under way, or else began no earlier than `since`."""
+    def get(self, key: Hashable, since: float) -> Load | None:
+        """One that is under way, or else ended no earlier than `since`."""
         load = self._loads.get(key)
-        if not load or (load.is_done and load.began < max(since, now - MAX_AGE)):
+        if not load or (load.is_done and load.ended < since):
             return None
         self._loads.move_to_end(key)
         return load

@@ -1,6 +1,5 @@
 """Takes the browser's requests through the scheduler and the fetcher, and into the WARC."""
 
-import re
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -27,7 +26,7 @@ from larbin_py.pipeline.pipeline import Pipeline
 from larbin_py.render.cache import Cache, Load
 
 MAX_SIZE = OWN_FILE_SIZE  # of a reply, packed or not
-_NOT_TO_BE_SHARED = re.compile(r"no-store|no-cache", re.IGNORECASE)
+_SCRIPT_SECONDS, _DATA_SECONDS = 3600, 60  # for which a reply is shared
 
 
 class Order(NamedTuple):
@@ -63,7 +62,8 @@ class Loader:
 
     def load(self, order: Order, page: Entry, refusal_at: AddressCheck) -> Load:
         now = self._clock.now
-        if not (load := self._cache.get(order, page.again, now)):
+        since = max(page.again, now - (_DATA_SECONDS if order.is_data else _SCRIPT_SECONDS))
+        if not (load := self._cache.get(order, since)):
             self._cache.put(order, load := Load(order.url, now))
             want = Want(order.url, page.target, refusal_at, now, may_lapse=order.anonymous)
             self._under_way[want] = order, load, page
@@ -72,13 +72,16 @@ class Loader:
 
     def keep_document(self, url: str, response: Response, since: float) -> None:
         """For its routes, unless it is there already from that time on."""
-        if response.reply.body.size <= MAX_SIZE and not self._cache.get(url, since, self._clock.now):
-            (load := Load(url, self._clock.now)).succeed(response, self._spool)
+        if response.reply.body.size <= MAX_SIZE and not self._recent(url, since):
+            (load := Load(url, self._clock.now)).succeed(response, self._spool, self._clock.now)
             self._cache.put(url, load)
 
     def recall(self, url: str, since: float) -> Response | None:
-        load = self._cache.get(url, since, self._clock.now)
+        load = self._recent(url, since)
         return load.response() if load else None
+
+    def _recent(self, url: str, since: float) -> Load | None:
+        return self._cache.get(url, max(since, self._clock.now - _SCRIPT_SECONDS))
 
     @property
     def is_at_work(self) -> bool:
@@ -149,13 +152,13 @@ class Loader:
             digest = yield from digest_in_slices(reply.body.pieces())
             order, load, page = self._under_way.pop(want)
             self._store(order, page, response, address, digest)
-            load.succeed(response, self._spool)
+            load.succeed(response, self._spool, self._clock.now)
             self._share(order, load, reply)
         reply.discard()
 
     def _share(self, order: Order, load: Load, reply: Reply) -> None:
         """A script is shared whatever its server says, since most only say so to be safe."""
-        is_private = order.is_data and _NOT_TO_BE_SHARED.search(reply.header(b"cache-control"))
+        is_private = order.is_data and "no-store" in reply.header(b"cache-control").lower()
         if is_private or not (reply.status < 400 or reply.status in (404, 410)):
             self._cache.drop(order)
             return

@@ -8,7 +8,7 @@
   // A copy in which each shadow root has taken the place of its host's children, as on the screen.
   const flatten = (node, copies) => {
     const copy = copies.importNode(node, node.localName === "template");
-    let children = node.localName === "noscript" ? [] : (node.shadowRoot ?? node).childNodes;
+    let children = (node.shadowRoot ?? node).childNodes;
     if (node.localName === "slot" && node.assignedNodes?.().length) children = node.assignedNodes();
     for (const child of children) {
       if (!(child.localName === "style" && child.getRootNode() !== document)) copy.append(flatten(child, copies));
@@ -16,11 +16,16 @@
     return copy;
   };
   let root = document.documentElement ?? document.createElement("html");
+  for (const style of root.querySelectorAll("style")) {
+    if (style.textContent.trim()) continue; // Otherwise scripts may have put rules straight into its sheet.
+    style.textContent = Array.from(style.sheet?.cssRules ?? [], (rule) => rule.cssText).join("\n").replaceAll("</", "<\\/");
+  }
   const elements = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
   while (elements.nextNode() && !elements.currentNode.shadowRoot);
   if (elements.currentNode.shadowRoot || document.contentType !== "text/html") {
     root = flatten(root, document.implementation.createHTMLDocument());
   }
+  for (const fallback of root.querySelectorAll("noscript")) fallback.remove();
 
   const prepend = (name, attribute, value) => {
     const element = root.ownerDocument.createElement(name);

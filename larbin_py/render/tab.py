@@ -92,8 +92,8 @@ class Tab:
         self._call("Page.enable")
         self._call("Emulation.setDeviceMetricsOverride", _SCREEN)
         self._call("Emulation.setUserAgentOverride", {"userAgent": self._agent})
-        self._call("Page.addScriptToEvaluateOnNewDocument", {"source": _script("prelude.js")})
-        self._navigate()
+        # A page that is sent for at once may get to its own process before the prelude does.
+        self._call("Page.addScriptToEvaluateOnNewDocument", {"source": _script("prelude.js")}, self._navigate)
 
     def _call(
         self, method: str, params: Json | None = None, then: Callable[[Json], None] | None = None
@@ -114,7 +114,7 @@ class Tab:
         if self.session:
             self._navigate()
 
-    def _navigate(self) -> None:
+    def _navigate(self, _: Json | None = None) -> None:
         if self.guest:
             self._call("Page.navigate", {"url": self.guest.url}, self._navigated)
 
