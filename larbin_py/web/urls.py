@@ -15,7 +15,8 @@ from ada_url import join_url, normalize_url
 SCHEMES = ("http://", "https://")
 MAX_URL_LENGTH = 65536
 
-_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+# All escapes but the commonest, which have no other spelling: of a reserved character, or a byte past ASCII.
+_ESCAPE = re.compile(r"%(?!2[0-9A-CF]|3[A-F]|[89A-F][0-9A-F])[0-9A-Fa-f]{2}")
 _ASCII = bytes(range(128))
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 # Encoding an international name takes time that grows with the square of its length.
@@ -107,6 +108,8 @@ def resolve_with_routes(base: str, hrefs: Iterable[str], encoding: str = "utf-8"
 
 @lru_cache(maxsize=1)  # Some callers ask for one href at a time.
 def _origin_if_any(base: str) -> str | None:
+    if (plain := _PLAIN_HREF.match(base)) and (origin := plain[1]):
+        return origin
     try:
         root = join_url(base, "/")
     except ValueError:
