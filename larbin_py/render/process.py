@@ -16,10 +16,10 @@ from larbin_py.conf.settings import Settings
 from larbin_py.errors import UsageError
 
 _PROGRAMS = (
+    "chromium-headless-shell",  # It has no windows or profiles to keep up, and takes a third less time.
     "chromium",
     "chromium-browser",
     "google-chrome",
-    "chromium-headless-shell",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )

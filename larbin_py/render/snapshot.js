@@ -38,6 +38,7 @@
   if (document.characterSet !== "UTF-8") prepend("meta", "charset", "utf-8");
 
   let routes = [...root.querySelectorAll("a[href*='#/'], a[href*='#!']")].map((link) => link.getAttribute("href"));
+  routes = routes.filter((href) => !document.getElementById(href.slice(1))); // an anchor, though it has a slash
   if (is("docsify")) routes = routes.map((href) => href.replace(/\?id=[^&]*$/, "")); // a heading of the page
   const html = (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "") + root.outerHTML;
   routes = [...new Set(routes)].join("\0");
