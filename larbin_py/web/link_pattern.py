@@ -18,6 +18,8 @@ _ATTRIBUTE = rf"""[^{_SPACE}/>] [^{_SPACE}/>=]*+
 # Most attributes are written like this, and trying that first saves a tenth of the time.
 _USUAL_ATTRIBUTES = rf"""(?: \x20[a-z][^{_SPACE}/>=]*+="[^"]*+" )*+"""
 _ATTRIBUTES = rf"{_USUAL_ATTRIBUTES} (?> (?=>) | (?: [{_SPACE}/]++ | {_ATTRIBUTE} )*+ )"
+# A third of a page is long scripts and styles. PCRE2 reads them faster with several bytes to a round.
+_LONG_TEXT = rf"[^<] (?:{'[^<]' * 16})*+ [^<]*+"
 _ANY_TAG = rf"/?[a-zA-Z] [^{_SPACE}/>]*+ {_ATTRIBUTES} >?+"
 _COMMENT = r"!-- (?: -?> | (?: [^-]++ | -(?!-!?>) )*+ )"
 _BOGUS_COMMENT = r"[!?/] [^>]*+"
@@ -58,7 +60,8 @@ def _named(tags: str) -> str:
 def _up_to(attribute: str) -> str:
     """Within a tag, all up to the end of this name. Only the first attribute of a name counts."""
     name = rf"(?i:{attribute})(?=[{_SPACE}/>=])"
-    return rf"(?: [{_SPACE}/]++ | (?!{name}) {_ATTRIBUTE} )*+ {name}"
+    usual = rf"""(?: \x20(?!{attribute})[a-z-]++="[^"]*+" )*+"""
+    return rf"{usual} (?: [{_SPACE}/]++ | (?!{name}) {_ATTRIBUTE} )*+ {name}"
 
 
 def _up_to_plain_href() -> str:
@@ -84,7 +87,7 @@ def _idle_meta() -> str:
 
 def _raw_text(tag: str) -> str:
     """An element that holds only text, up to its end tag."""
-    return rf"{_named(tag)} {_ATTRIBUTES} (?: [^<]++ | <(?!/{_named(tag)}) )*+"
+    return rf"{_named(tag)} {_ATTRIBUTES} (?: {_LONG_TEXT} | <(?!/{_named(tag)}) )*+"
 
 
 def _script() -> str:
@@ -92,7 +95,7 @@ def _script() -> str:
     name, until_comment_ends = _named("script"), r"[^<-]++ | -(?!->)"
     inner = rf"<{name} (?: {until_comment_ends} | <(?!/{name}) )*+ (?:</{name})?+"
     escaped = rf"<!(?=--) (?: {until_comment_ends} | {inner} | <(?!/{name}) )*+"
-    return rf"{name} {_ATTRIBUTES} (?: [^<]++ | {escaped} | <(?!/{name}) )*+"
+    return rf"{name} {_ATTRIBUTES} (?: {_LONG_TEXT} | {escaped} | <(?!/{name}) )*+"
 
 
 def _foreign(tag: str, integration_points: str) -> str:
