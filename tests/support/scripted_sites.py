@@ -111,7 +111,7 @@ _ANGULARJS = """<body ng-app="coast"><div ng-view></div><script src="/angular.mi
 
 @contextlib.contextmanager
 def serve(name, *, latency=0.0, **options):
-    """Gives the running Web. `name` is one of FRAMEWORKS or OTHERS, and `latency` is in seconds."""
+    """Gives the running Web. `name` is "plain", or of FRAMEWORKS or OTHERS. `latency` is in seconds."""
     root = folder(name)
 
     def answer(request):
@@ -151,7 +151,7 @@ def _build_scripted(cache):
     _write(cache, {"package.json": '{"type": "module"}'})
     _run("npm", "install", "--ignore-scripts", *_PACKAGES.split(), cwd=cache)
     articles, index = [article(number) for number in range(ARTICLES)], [_link(number) for number in range(8)]
-    for name in (*FRAMEWORKS, *OTHERS):
+    for name in (*FRAMEWORKS, *OTHERS, "plain"):
         site, (framework, _, mode) = cache / "sites" / name, name.partition("-")
         shutil.rmtree(site, ignore_errors=True)
         _write(site, {f"images/{number}.png": picture(number) for number in range(5)})
@@ -166,6 +166,8 @@ def _build_scripted(cache):
                 _docsify(articles, index, mode),
                 "docsify/lib/docsify.min.js docsify/lib/themes/pure.css",
             )
+        elif framework == "plain":
+            files, parts = _plain(articles, index), "docsify/lib/themes/pure.css"
         elif framework == "angularjs":
             files, parts = (
                 {"index.html": _HEAD + _ANGULARJS},
@@ -210,6 +212,24 @@ def _docsify(articles, index, mode):
             listed(one["related"]),
         ]
         files[f"articles/{one['id']}.md"] = "\n\n".join(blocks)
+    return files
+
+
+def _plain(articles, index):
+    """The same pages as a server would make them, with one small script."""
+
+    def page(body, links):
+        items = "".join(f'<li><a href="/articles/{link["id"]}.html">{link["title"]}</a>' for link in links)
+        head = f'{_HEAD}<link rel="stylesheet" href="/pure.css"><script defer src="/count.js"></script>'
+        return f'{head}<nav><a href="/">Coast</a></nav>{body}<ul>{items}</ul>'
+
+    files = {
+        "index.html": page(f"<p>{articles[0]['paragraphs'][0]}", index),
+        "count.js": "localStorage.seen = 1",
+    }
+    for one in articles:
+        body = f'<h1>{one["title"]}</h1><img src="{one["image"]}" alt=""><p>{"<p>".join(one["paragraphs"])}'
+        files[f"articles/{one['id']}.html"] = page(body, one["related"])
     return files
 
 
