@@ -89,6 +89,7 @@ def fetch_lost_pages(g: Global) -> None:
     scheduler, ledger, notes = g.store.scheduler, g.store.scheduler.ledger, g.store.notes
     for file in notes.get(LOST_FILES, []):
         contents = ledger.captures.ids_in(file, ledger.earlier_ids)
+        ledger.resources.forget_in(file)
         for id in contents:
             ledger.captures.lose(id)
         for id in sorted({*ledger.ended_in(file), *contents}):

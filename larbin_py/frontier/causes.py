@@ -35,6 +35,7 @@ CPU = Cause("CPU", "This process uses a whole core. More nodes would share the w
 SHARED_CPU = Cause("shared CPU", f"This process waits for a core that other work is using. {_NO_KEY}")
 SLOW_DISK = Cause("disk", "Most of the time goes on waiting for the disk. Try a faster one.", "crawlDir")
 CALLBACKS = Cause("callbacks", "The crawl stands still while a callback waits.", "callbacks")
+BROWSER = Cause("browser", "Pages wait to be rendered. With idle cores, more tabs would help.", "renderTabs")
 
 # Those that pass with time alone, so that pages come in bursts a wait apart.
 RESTS = frozenset({WAIT_DURATION, HOST_PACE, CRAWL_DELAY, RETRY_AFTER, OVERLOAD, ADDRESS_WAIT})

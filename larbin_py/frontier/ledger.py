@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from larbin_py.frontier.captures import Captures
 from larbin_py.frontier.entry import ALIAS, FOUND_SITEMAP, SUPERSEDED, Entry
 from larbin_py.frontier.links import Links
+from larbin_py.frontier.resources import Resources
 from larbin_py.frontier.seen import KEY_SIZE, Fingerprints, fingerprints
 from larbin_py.outcomes import FINE, Outcome
 from larbin_py.state.database import Notes
@@ -105,6 +106,7 @@ class Ledger:
             notes.set("key", os.urandom(KEY_SIZE).hex())
         self.key = bytes.fromhex(notes.get("key"))
         self.captures = Captures(db)
+        self.resources = Resources(db)
         self.last_id: int
         (self.last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()
         # Rows up to here belong to earlier jobs in this folder.
