@@ -3,6 +3,7 @@
 from larbin_py.frontier.ledger import Ledger, UrlRow
 from larbin_py.inputs.fields import has_scheme, parse_seed
 from larbin_py.web.traps import without_session
+from larbin_py.web.urls import route_of
 
 
 def find_typed(ledger: Ledger, text: str) -> tuple[str, UrlRow | None]:
@@ -10,4 +11,10 @@ def find_typed(ledger: Ledger, text: str) -> tuple[str, UrlRow | None]:
     url = parse_seed(text := text.strip()).url
     spellings = [url] if has_scheme(text) else [url, url.replace("https://", "http://", 1)]
     rows = map(ledger.find, dict.fromkeys([*spellings, *map(without_session, spellings)]))
-    return url, next(filter(None, rows), None)
+    row = next(filter(None, rows), None)
+    if route := route_of(text):
+        routed = next(filter(None, (ledger.find(spelling + route) for spelling in spellings)), None)
+        capture = ledger.captures.get(row.entry_id) if row else None
+        if routed or (capture and capture.rendered_digest):  # Anywhere else it is a mere fragment.
+            return url + route, routed
+    return url, row

@@ -16,13 +16,15 @@ from larbin_py.net.failure import Failure
 from larbin_py.net.http import read_stored
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.archiving.receipts import Receipts
+from larbin_py.outputs.posts import query_of_post
 from larbin_py.outputs.result import Location, Result
 from larbin_py.outputs.warc_members import DamagedMember, Member, members
-from larbin_py.outputs.warc_records import has_empty_block, without_route
+from larbin_py.outputs.warc_records import POSTED, has_empty_block
 from larbin_py.state.folder import CrawlFolder, index_name
 from larbin_py.state.journal import Journal
 from larbin_py.text import compact_timestamp
 from larbin_py.web.surt import surt
+from larbin_py.web.urls import without_route
 
 log = logging.getLogger(__name__)
 _MEDIA_TYPE = re.compile(rb"[^;\s]{0,200}")
@@ -47,6 +49,7 @@ class Indexer:
                 location.offset,
                 location.length,
                 revisit=bool(result.same_as),
+                posted=query_of_post(result.request) if result.request.startswith(b"POST ") else "",
             )
         )
 
@@ -119,15 +122,25 @@ class Indexer:
 
 
 def _line(
-    url: str, time: float, reply: Reply | None, digest: str, offset: int, length: int, *, revisit: bool
+    url: str,
+    time: float,
+    reply: Reply | None,
+    digest: str,
+    offset: int,
+    length: int,
+    *,
+    revisit: bool,
+    posted: str,
 ) -> str:
     """All but the file's name, which ends it. There is no reply in a record with an empty block."""
     content_type = reply.headers.get(b"content-type", b"")[:200] if reply else b""
     media_type = "warc/revisit" if revisit else _media_type(content_type)
     mime = f'"mime": {quoted(media_type)}, ' if media_type else ""
     status = f'"status": "{reply.status}", ' if reply else ""
+    key = surt(f"{url}{'&' if '?' in url else '?'}__wb_method=POST&{posted}" if posted else url)
+    post = f'"method": "POST", "requestBody": "{posted}", ' if posted else ""
     return (
-        f'{surt(url)} {compact_timestamp(int(time))} {{"url": {quoted(url)}, {mime}{status}'
+        f'{key} {compact_timestamp(int(time))} {{"url": {quoted(url)}, {post}{mime}{status}'
         f'"digest": "{digest}", "length": "{length}", "offset": "{offset}", "filename": "'
     )
 
@@ -149,6 +162,7 @@ def line_of_member(member: Member) -> str:
         member.offset,
         member.end - member.offset,
         revisit=kind == "revisit",
+        posted=fields.get(POSTED, ""),
     )
 
 

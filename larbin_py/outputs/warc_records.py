@@ -14,12 +14,16 @@ from larbin_py.frontier.captures import RENDERED_TYPE
 from larbin_py.net.repair import repair_head
 from larbin_py.net.reply import Reply
 from larbin_py.outputs.digests import digest_in_slices, digest_of
+from larbin_py.outputs.posts import query_of_post
 from larbin_py.outputs.result import Rendered, Result
 from larbin_py.text import timestamp
 from larbin_py.version import __version__
+from larbin_py.web.urls import without_route
 
-#: A field of a conversion record, once for each URL that the browser asked for.
-REQUESTED = "Larbin-Requested"
+#: Fields of a rendered page's conversion or revisit record: its URL, and each that the browser asked for.
+RENDERED, REQUESTED = "Larbin-Rendered", "Larbin-Requested"
+#: A field of the response to a POST, so that it can be indexed without its request.
+POSTED = "Larbin-Posted"
 _END = b"\r\n\r\n"
 _GZIP = 31
 _GZIP_HEAD = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
@@ -83,13 +87,13 @@ class Records:
         return _stored(record) if _is_packed(reply) else isal_zlib.compress(record, 1, _GZIP)
 
     def conversion(self, url: str, rendered: Rendered, date: str, reply_id: str) -> bytes:
-        """Of a page's records, only this one has a route in its URL, since no server is sent that."""
-        requested = "".join(f"{REQUESTED}: {each}\r\n" for each in dict.fromkeys(rendered.requested))
+        """Of a page's records, only this one has a route in its target, since no server is sent that."""
         head = (
             f"WARC/1.1\r\nWARC-Type: conversion\r\nWARC-Record-ID: {self.new_id()}\r\nWARC-Date: {date}\r\n"
             f"WARC-Target-URI: {url}\r\nWARC-Refers-To: {reply_id}\r\n"
             f"WARC-Payload-Digest: {rendered.digest}\r\nWARC-Block-Digest: {rendered.digest}\r\n"
-            f"Content-Type: {RENDERED_TYPE}\r\nContent-Length: {len(rendered.html)}\r\n{requested}\r\n"
+            f"Content-Type: {RENDERED_TYPE}\r\nContent-Length: {len(rendered.html)}\r\n"
+            f"{_rendering(url, rendered)}\r\n"
         )
         return isal_zlib.compress(head.encode() + rendered.html + _END, 1, _GZIP)
 
@@ -110,10 +114,6 @@ class Records:
                 os.fsync(file.fileno())
             yield
         file.write(packer.flush())
-
-
-def without_route(url: str) -> str:
-    return url.partition("#")[0]
 
 
 def has_empty_block(result: Result, reply: Reply) -> bool:
@@ -146,6 +146,11 @@ def _stored(record: bytes) -> bytes:
     return b"".join((*parts, _BLOCK_HEAD(True, len(rest), len(rest) ^ 0xFFFF), rest, end))
 
 
+def _rendering(url: str, rendered: Rendered) -> str:
+    requested = "".join(f"{REQUESTED}: {each}\r\n" for each in dict.fromkeys(rendered.requested))
+    return f"{RENDERED}: {url}\r\n{requested}"
+
+
 def _is_packed(reply: Reply) -> bool:
     return b"content-encoding" in reply.headers or reply.media_type.startswith(_PACKED_TYPES)
 
@@ -164,11 +169,14 @@ def _head(result: Result, reply: Reply, date: str, id: str, block_digest: str, l
         more += f"WARC-Truncated: {truncated}\r\n"  # WARC counts a body that is left out as one cut off
     if length:
         more += "Content-Type: application/http; msgtype=response\r\n"
+    if result.request.startswith(b"POST "):
+        more += f"{POSTED}: {query_of_post(result.request)}\r\n"
     if result.unverified:
         more += "Larbin-TLS-Verified: no\r\n"
+    rendering = _rendering(result.entry.target, result.rendered) if original and result.rendered else ""
     return (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {id}\r\nWARC-Date: {date}\r\n"
         f"WARC-Target-URI: {without_route(result.entry.target)}\r\n{more}"
         f"WARC-Payload-Digest: {result.digest}\r\nWARC-Block-Digest: {block_digest}\r\n"
-        f"Content-Length: {length}\r\n\r\n"
+        f"Content-Length: {length}\r\n{rendering}\r\n"
     ).encode()
