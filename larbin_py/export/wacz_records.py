@@ -12,7 +12,7 @@ from larbin_py.export.redirects import load_redirects
 from larbin_py.export.rows import Row, Source
 from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.outputs.warc_members import DamagedMember, Member, members_in
-from larbin_py.outputs.warc_records import REQUESTED
+from larbin_py.outputs.warc_records import RENDERED, REQUESTED
 from larbin_py.web.urls import fold_escapes, without_route
 
 SCHEMA = """
@@ -20,7 +20,7 @@ SCHEMA = """
     CREATE TABLE captures (source, file, offset, PRIMARY KEY (source, file, offset)) WITHOUT ROWID;
     CREATE TABLE records (
         source, file, offset, length, kind, url, date, original_url, original_date, chosen DEFAULT 0,
-        rendered_url,  -- with its route, if a conversion record follows
+        rendered_url,  -- with any route, if the page was rendered
         PRIMARY KEY (source, file, offset)
     ) WITHOUT ROWID;
     CREATE TABLE requested (source, file, offset, url);
@@ -107,13 +107,13 @@ class Records:
     def pieces(self, file: File, record: Record) -> Iterator[bytes]:
         return self._sources[file.source].archive.pieces(file.name, record.offset, record.length)
 
-    def _note_rendered(self, file: File, offset: int, conversion: Member) -> None:
-        """`offset` is that of the response that it refers to."""
+    def _note_rendered(self, file: File, offset: int, member: Member) -> None:
+        """`offset` is that of the page's response or revisit record."""
         self._db.execute(
             "UPDATE records SET rendered_url = ? WHERE source = ? AND file = ? AND offset = ?",
-            (fold_escapes(conversion.fields()["WARC-Target-URI"]), *file, offset),
+            (fold_escapes(member.fields()[RENDERED]), *file, offset),
         )
-        head = conversion.start.partition(b"\r\n\r\n")[0].decode(errors="replace")
+        head = member.start.partition(b"\r\n\r\n")[0].decode(errors="replace")
         self._db.executemany(
             "INSERT INTO requested (source, file, offset, url) VALUES (?, ?, ?, ?)",
             [(*file, offset, fold_escapes(url)) for url in _REQUESTED.findall(head)],
@@ -128,15 +128,15 @@ class Records:
             try:
                 for member in self.members(file, offset):
                     fields = member.fields()
-                    if (kind := fields.get("WARC-Type")) == "conversion":
-                        self._note_rendered(file, offset, member)
-                    if kind in ("conversion", "request"):
+                    if (kind := fields.get("WARC-Type")) in ("conversion", "request"):
                         self._db.execute(lengthen, (member.end - offset, *file, offset))
-                        continue
-                    offset = member.offset
-                    own = fold_escapes(fields.get("WARC-Target-URI", "")), fields.get("WARC-Date")
-                    original_url = fold_escapes(fields.get("WARC-Refers-To-Target-URI", ""))
-                    original = original_url, fields.get("WARC-Refers-To-Date")
-                    self._db.execute(insert, (*file, offset, member.end - offset, kind, *own, *original))
+                    else:
+                        offset = member.offset
+                        own = fold_escapes(fields.get("WARC-Target-URI", "")), fields.get("WARC-Date")
+                        original_url = fold_escapes(fields.get("WARC-Refers-To-Target-URI", ""))
+                        original = original_url, fields.get("WARC-Refers-To-Date")
+                        self._db.execute(insert, (*file, offset, member.end - offset, kind, *own, *original))
+                    if RENDERED in fields:
+                        self._note_rendered(file, offset, member)
             except DamagedMember:
                 self.damaged.add(str(self._sources[file.source].archive.path / file.name))

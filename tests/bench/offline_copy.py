@@ -91,8 +91,8 @@ def stored_among(failed, folder, root):
     )
 
 
-def replay(browser, folder, tools, name):
-    """What `wacz validate`, pywb and ReplayWeb.page make of the package, and the last one's screenshots."""
+def unpack(folder, tools):
+    """Gives site.wacz to pywb. Returns whether it is valid, and the pages that it lists."""
     quiet = {"cwd": folder, "capture_output": True}
     valid = not subprocess.run([tools / "bin/wacz", "validate", "-f", "site.wacz"], **quiet).returncode
     _, *pages = map(json.loads, zipfile.ZipFile(folder / "site.wacz").read("pages/pages.jsonl").splitlines())
@@ -100,6 +100,12 @@ def replay(browser, folder, tools, name):
     subprocess.run(
         [tools / "bin/wb-manager", "add", "--unpack-wacz", "site", "site.wacz"], check=True, **quiet
     )
+    return valid, pages
+
+
+def replay(browser, folder, tools, name):
+    """What `wacz validate`, pywb and ReplayWeb.page make of the package, and the last one's screenshots."""
+    valid, pages = unpack(folder, tools)
     viewer = tools / "node_modules/replaywebpage"
     for file in ("index.html", "ui.js", "sw.js"):
         shutil.copy(viewer / file, folder)
