@@ -57,10 +57,7 @@ def run_to_end(
             lines.append("Incomplete, because a run of queries was cut short as a trap.")
         if isinstance(scope := g.rules.scope, BeneathScope) and not quiet:
             lines += left_out_lines(g.store.scheduler, scope)
-        if (shells := g.store.statistics.events["shells"]) and not settings.renders:
-            what = "looks like a shell" if shells == 1 else "look like shells"
-            advice = "To run them, crawl with --render --scratch."
-            lines.append(f"{count_of(shells, 'page')} {what} that scripts fill in. {advice}")
+        lines += _script_lines(g)
         if session.was_finished and not first and not g.store.scheduler.last_ending:
             headline = f"This crawl has already finished, with {count_of(outcomes['success'], 'page')}. "
             headline += "`larbin recrawl` checks them for changes; --scratch starts over."
@@ -89,6 +86,18 @@ def _headline(g: Global, pages: int) -> str:
     where = f", into {os.path.relpath(g.folder.path)}" if g.settings.output_mode != "none" else ""
     limit = f" Ended because {g.ending}." if g.finished and not g.store.scheduler.backlog.settled() else ""
     return f"{what} ({show_size(g.meter.received)} in {show_duration(seconds)}){where}.{limit}"
+
+
+def _script_lines(g: Global) -> list[str]:
+    events, lines = g.store.statistics.events, []
+    if events["shells"] and not g.settings.renders:
+        what = "looks like a shell" if events["shells"] == 1 else "look like shells"
+        advice = "To run them, crawl with --render --scratch."
+        lines.append(f"{count_of(events['shells'], 'page')} {what} that scripts fill in. {advice}")
+    if count := events["rendered_without"]:
+        where = f"see `detail` in {os.path.relpath(g.folder.log)}"
+        lines.append(f"The scripts of {count_of(count, 'page')} did not get all that they asked for; {where}.")
+    return lines
 
 
 def _trap_lines(outcome: Outcome, places: list[Cut]) -> list[str]:

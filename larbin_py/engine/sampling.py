@@ -40,6 +40,8 @@ def _used_up(g: Global) -> Cause | None:
     scheduler, settings = g.store.scheduler, g.settings
     if g.meter.held:
         return causes.BANDWIDTH
+    if g.store.renderer and g.store.renderer.is_behind:
+        return causes.BROWSER
     if scheduler.workbench.ready and len(g.pool.active) >= 0.9 * g.pool.limits.sockets:
         return causes.SOCKETS
     if scheduler.awaits_lookups and g.resolver.in_flight + QUERIES_A_NAME > 0.9 * settings.dns_connexions:

@@ -15,7 +15,6 @@ from larbin_py.engine.job import Job, Parts
 from larbin_py.engine.rules import Rules
 from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.frontier.clock_steps import SMALLEST_STEP, clock_shift, note_clock
-from larbin_py.frontier.resources import Resources
 from larbin_py.frontier.scheduler import Scheduler
 from larbin_py.net.poller import Poller
 from larbin_py.outputs.archiving.archiver import Archiver
@@ -88,7 +87,7 @@ class Store:
 
             warc = next((output for output in chain.outputs if isinstance(output, WarcOutput)), None)
             self.renderer = self.pipeline.rendering = renderer.Renderer(
-                browser, self.pipeline, fetcher, scheduler, Resources(db), warc
+                browser, self.pipeline, fetcher, scheduler, warc
             )
         self.next_age_check = 0.0
         self.archiver.aim_at(rules.settings.archive_to)

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from typing import Any, NamedTuple
 
-from larbin_py.outcomes import FINE, LOOKS_LIKE_SHELL
+from larbin_py.outcomes import FINE, LOOKS_LIKE_SHELL, RENDERED_THOUGH
 from larbin_py.outputs.result import Location, Output, Result
 from larbin_py.state.database import Notes
 
@@ -55,7 +55,7 @@ class Statistics(Output):
         if reply and reply.repaired:
             self.events["repaired"] += 1
         if result.rendered:
-            self.events["rendered"] += 1
+            self.events["rendered_without"] += result.detail.startswith(RENDERED_THOUGH)
         elif result.detail == LOOKS_LIKE_SHELL:
             self.events["shells"] += 1
         if result.change:

@@ -67,8 +67,8 @@ class PageReader:
         if links.requisites:
             yield Hrefs(links.base, HrefList.of(links.requisites[: settings.max_links]), encoding, REQUISITE)
         if document.rendered:
-            yield from _scripted(document, document.scripted_links, PAGE)
-            yield from _scripted(document, document.scripted_requisites, REQUISITE)
+            yield from scripted(document, document.scripted_links, PAGE)
+            yield from scripted(document, document.scripted_requisites, REQUISITE)
         if settings.links_info:
             urls = resolve(links.base, dict.fromkeys(pages), encoding)
             document.links = list(dict.fromkeys([*urls, *document.scripted_links]))
@@ -79,7 +79,7 @@ def _is_shell(document: Document) -> bool:
     return is_whole_page and bool(shells.shell_reason(document.start(shells.MAX_SIZE)))
 
 
-def _scripted(document: Document, urls: Sequence[str], kind: int) -> Findings:
+def scripted(document: Document, urls: Sequence[str], kind: int) -> Findings:
     for at in range(0, len(urls), LINKS_A_STEP):
         if at:
             yield

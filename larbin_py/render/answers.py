@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from larbin_py.net.reply import Reply
 from larbin_py.render.asks import Ask
 from larbin_py.render.devtools import Json
+from larbin_py.web import html
 
 # All others are about the transfer, the jar, or connections and reports that the browser must not make.
 _PASSED_ON = (
@@ -25,7 +26,7 @@ _KEEP_IN_MEMORY = ("Cache-Control", "max-age=3600")  # The tab then keeps its co
 
 
 def fulfilment(
-    ask: Ask, reply: Reply, pieces: Iterator[bytes], cookies: Iterable[str], *, is_shared: bool = False
+    ask: Ask, reply: Reply, pieces: Iterator[bytes], cookies: Iterable[str]
 ) -> Generator[None, None, Json]:
     """The parameters of Fetch.fulfillRequest. Yields between slices."""
     headers = [
@@ -34,12 +35,17 @@ def fulfilment(
         if name.lower().startswith(_PASSED_ON) and (ask.is_data or name.lower() != b"link")
     ]
     headers += [("Set-Cookie", f"{pair}; Path=/") for pair in cookies]
-    if is_shared and not ask.is_data:
-        headers.append(_KEEP_IN_MEMORY)
     body = bytearray()
     for piece in pieces:
         body += piece
         yield
+    if ask.kind == "Document" and reply.media_type == "text/html":
+        # Where the page names no charset, the browser would guess less well than the crawl's other readers.
+        charset = html.encoding_of(bytes(body), html.charset_of(reply.header(b"content-type")))
+        headers = [(name, value) for name, value in headers if name.lower() != "content-type"]
+        headers.append(("Content-Type", f"text/html; charset={charset}"))
+    elif ask.kind in ("Script", "Stylesheet") and reply.status == 200:
+        headers.append(_KEEP_IN_MEMORY)
     encoded = base64.b64encode(body).decode()
     yield
     return _params(ask, reply.status, headers) | {"body": encoded}

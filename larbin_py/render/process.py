@@ -57,6 +57,7 @@ _FLAGS = (
     "--disable-extensions",
     "--disable-sync",
     "--disable-gpu",
+    "--enable-begin-frame-control",  # With it, the headless shell draws no frame unless it is told to.
     "--disable-software-rasterizer",
     "--disable-background-timer-throttling",
     "--disable-renderer-backgrounding",

@@ -12,7 +12,6 @@ from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.fetcher.messages import Response
 from larbin_py.frontier.entry import PAGE, REQUISITE
 from larbin_py.frontier.resource_queue import ResourceQueue
-from larbin_py.frontier.resources import Resources
 from larbin_py.frontier.scheduler import Scheduler
 from larbin_py.frontier.tickets import PageTicket
 from larbin_py.outputs.result import Output
@@ -37,12 +36,12 @@ class Renderer:
         pipeline: Pipeline,
         fetcher: Fetcher,
         scheduler: Scheduler,
-        resources: Resources,
         warc: Output | None,
     ) -> None:
-        self._browser, self._resources, self._clock = browser, resources, fetcher.pool.poller
+        self._browser, self._clock = browser, fetcher.pool.poller
+        self._resources = scheduler.ledger.resources
         self._queue = ResourceQueue(scheduler)
-        self._loader = Loader(pipeline, fetcher, self._queue, resources, warc)
+        self._loader = Loader(pipeline, fetcher, self._queue, self._resources, warc)
         cookies = PageCookies(pipeline.credentials.cookies, self._clock)
         self._services = Services(self._loader, cookies, Chores(one_at_a_time=True), browser.own_ports)
         self._tabs, self._choice = Tabs(browser, self._clock.now), RenderChoice()
@@ -53,6 +52,10 @@ class Renderer:
     @property
     def is_at_work(self) -> bool:
         return bool(self.pages) or self._loader.is_at_work
+
+    @property
+    def is_behind(self) -> bool:
+        return self._tabs.has_line
 
     def advance(self, settings: Settings, sockets: int, proxy_address: str) -> bool:
         """A slice of its work, which may start so many requests. Returns whether there is more to do."""

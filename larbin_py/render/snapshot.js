@@ -37,9 +37,13 @@
   if (base !== url && !root.querySelector("base[href]")) prepend("base", "href", base);
   if (document.characterSet !== "UTF-8") prepend("meta", "charset", "utf-8");
 
+  const isDocsify = is("docsify"); // It spells the anchor of a heading as "?id=".
+  for (const link of isDocsify ? root.querySelectorAll("a[href*='?id=']") : []) {
+    if (link.origin === location.origin && !link.hash) link.setAttribute("href", link.getAttribute("href").replace("?id=", "#"));
+  }
   let routes = [...root.querySelectorAll("a[href*='#/'], a[href*='#!']")].map((link) => link.getAttribute("href"));
   routes = routes.filter((href) => !document.getElementById(href.slice(1))); // an anchor, though it has a slash
-  if (is("docsify")) routes = routes.map((href) => href.replace(/\?id=[^&]*$/, "")); // a heading of the page
+  if (isDocsify) routes = routes.map((href) => href.replace(/\?id=[^&]*$/, ""));
   const html = (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "") + root.outerHTML;
   routes = [...new Set(routes)].join("\0");
   const snapshot = { base: document.baseURI.slice(0, 65536), cookies: "", canBeLeft: true };

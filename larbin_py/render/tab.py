@@ -68,21 +68,24 @@ class Tab:
             return
         context = {"browserContextId": self._context}
         self.devtools.call("Browser.setDownloadBehavior", context | {"behavior": "deny"})
-        # A hidden tab has no window and draws nothing, which halves the cost of a page.
-        self._create_target(context | {"url": "about:blank", "hidden": True, "background": True})
+        # A tab that draws nothing halves the cost of a page. Not every browser has both ways to get one.
+        unseen = {"hidden": True, "background": True, "enableBeginFrameControl": True}
+        self._create_target(context | {"url": "about:blank"}, unseen)
 
-    def _create_target(self, params: Json) -> None:
+    def _create_target(self, params: Json, unseen: Json) -> None:
         def created(result: Json) -> None:
             self.target = result.get("targetId", "")
             if self.target:
                 attach = {"targetId": self.target, "flatten": True}
                 self.devtools.call("Target.attachToTarget", attach, then=self._attached)
-            elif params["hidden"]:
-                self._create_target(params | {"hidden": False})
+            elif "hidden" in unseen:
+                self._create_target(params, {"enableBeginFrameControl": True})
+            elif unseen:
+                self._create_target(params, {})
             else:
                 self.crashed("the browser could not open a tab")
 
-        self.devtools.call("Target.createTarget", params, then=created)
+        self.devtools.call("Target.createTarget", params | unseen, then=created)
 
     def _attached(self, result: Json) -> None:
         self.session = result.get("sessionId", "")

@@ -22,6 +22,11 @@ class Tabs:
         self._waiting: deque[Visit] = deque()
         self._shown: list[Visit] = []
 
+    @property
+    def has_line(self) -> bool:
+        """Whether pages wait for a tab, and not only because those in one wait for their hosts."""
+        return bool(self._waiting) and not all(visit.pending() for visit in self._shown)
+
     def add(self, visit: Visit, *, alone: bool = False) -> None:
         """Only a page that is `alone` in the browser can be blamed for a crash."""
         visit.wants_solitude = alone

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from larbin_py.content.shells import shell_reason
 from larbin_py.frontier.health import MISSING
 from larbin_py.net.failure import Failure
-from larbin_py.outcomes import RETRYABLE
+from larbin_py.outcomes import RENDERED_THOUGH, RETRYABLE
 from larbin_py.outputs.digests import digest_of
 from larbin_py.outputs.result import Rendered
 from larbin_py.readers.reader import LINKS_A_STEP
@@ -37,6 +37,13 @@ def judge(visit: Visit) -> Generator[None, None, bool]:
         document.rendered = Rendered(html, digest_of(html), requested)
         yield
         yield from _note_links(visit, snapshot["base"], snapshot["routes"])
+        # A page with content of its own has not moved, though it may lead on after a while.
+        if (
+            visit.moved_to
+            and without_route(visit.moved_to) != without_route(visit.url)
+            and shell_reason(html)
+        ):
+            document.moved_to = visit.moved_to
     if visit.is_overdue:
         document.end_as("renderTimeout", f"it had not settled after {document.settings.render_timeout:g} s")
     elif snapshot.get("tooBig"):
@@ -61,20 +68,19 @@ def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, N
     if document.settings.get_requisites:
         needed = [order.url for order, load in visit.loads.items() if load.status and not order.is_data]
         document.scripted_requisites = [*needed, *visit.requisites]
-    if without_route(visit.moved_to) != without_route(visit.url):
-        document.moved_to = visit.moved_to
 
 
 def _judge_requests(visit: Visit, html: bytes) -> bool:
-    """Most pages ask for something that they can do without, so a refusal counts only against a shell."""
+    """Most pages ask for something that they can do without, so most misses count only against a blank."""
     document = visit.document
     if not (missed := sorted(_missed(visit), key=lambda each: (not each.may_pass, not each.is_own))):
         return False
     first = missed[0]
-    if (first.may_pass and first.is_own) or (shell_reason(html) and not document.moved_to):
+    is_blank = not document.moved_to and shell_reason(html) in ("blank", "emptyRoot")
+    if is_blank or (first.may_pass and first.is_own):
         document.end_as("renderFailed", str(first))
         return first.may_pass
-    document.detail = f"rendered though {first}" + f", and {len(missed) - 1} more" * (len(missed) > 1)
+    document.detail = f"{RENDERED_THOUGH} {first}" + f", and {len(missed) - 1} more" * (len(missed) > 1)
     return False
 
 

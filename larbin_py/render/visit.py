@@ -124,7 +124,7 @@ class Visit:
         """It stays where it is. Where it wanted to go is a page for the crawl to judge."""
         if not self._has_document:
             self._has_document = True
-            self._answer(ask, self.document.reply, self.document.pieces())
+            self._services.chores.add(self._fulfil(self.tab, ask, self.document.reply, self.document.pieces()))
             return
         if ask.method == "GET" and ask.url and not ask.url.endswith(_HAS_LEFT):
             self.on_history(ask.url + fragment)
@@ -169,20 +169,14 @@ class Visit:
     def _fulfil_load(self, ask: Ask, load: Load) -> Work:
         if ask.id in self._pending and self.tab:
             reply = load.response().reply
-            yield from self._fulfil(
-                self.tab, ask, reply, reply.decoded(MAX_SIZE), is_shared=load.status == 200
-            )
+            yield from self._fulfil(self.tab, ask, reply, reply.decoded(MAX_SIZE))
 
-    def _answer(self, ask: Ask, reply: Reply, pieces: Iterator[bytes]) -> None:
-        assert self.tab
-        self._services.chores.add(self._fulfil(self.tab, ask, reply, pieces, is_shared=False))
-
-    def _fulfil(self, tab: Tab, ask: Ask, reply: Reply, pieces: Iterator[bytes], *, is_shared: bool) -> Work:
-        if tab is not self.tab:
+    def _fulfil(self, tab: Tab | None, ask: Ask, reply: Reply, pieces: Iterator[bytes]) -> Work:
+        if not tab or tab is not self.tab:
             return
         has_cookies = self.document.settings.use_cookies and site_of(ask.url) == self._site
         cookies = self._services.cookies.to_give(ask.url, tab.cookies) if has_cookies else []
-        params = yield from answers.fulfilment(ask, reply, pieces, cookies, is_shared=is_shared)
+        params = yield from answers.fulfilment(ask, reply, pieces, cookies)
         tab.devtools.call("Fetch.fulfillRequest", params)
         self._pending.pop(ask.id, None)
 

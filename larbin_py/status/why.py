@@ -11,6 +11,7 @@ from larbin_py.frontier.links import Links
 from larbin_py.frontier.lookup import find_typed
 from larbin_py.frontier.policy import Policy
 from larbin_py.frontier.queues import QueueRow, Queues
+from larbin_py.frontier.resources import Resource
 from larbin_py.frontier.site import Origin, Site
 from larbin_py.frontier.sites import Sites
 from larbin_py.net.failure import Failure
@@ -53,6 +54,8 @@ def story(text: str, records: Records) -> Story:
     row = row or records.ledger.find(without_tracking(url))
     if target_of(url) == "/robots.txt" and (not row or row.kind == ROBOTS):
         return _robots_txt(url, records)
+    if (not row or row.refusal) and (resource := records.ledger.resources.get(url)):
+        return _asked_for_by_script(url, resource, records)
     if not row:
         return _never_met(url, records)
     if row.refusal:
@@ -184,6 +187,27 @@ def _never_met(url: str, records: Records) -> Story:
         return _by_rule(url, rule, "It has not been met, and a link to it would be refused.")
     summary = "No input has named it, and no page whose links were followed leads to it."
     return _story(url, "unknown", summary, _TO_ADD)
+
+
+def _asked_for_by_script(url: str, resource: Resource, records: Records) -> Story:
+    outcome, capture = resource.outcome, resource.capture
+    state = "fetched" if outcome in FINE else "refused" if outcome in _REFUSED else "failed"
+    summary = "It is no page of the crawl, but was asked for when one was rendered."
+    advice = "Nothing."
+    if state != "fetched":
+        summary += f" It ended as `{outcome}`."
+        advice = "If the page needs it, remove the cause. Then run `larbin retry`, or `larbin recrawl`."
+    facts = {
+        "Asked for by": resource.page,
+        "When": timestamp(resource.time),
+        "Status": resource.status,
+        "Rule" if state == "refused" else "Detail": resource.detail,
+        "Stored in": capture and records.receipts.place_of(capture.file),
+    }
+    shown = [[name, str(value)] for name, value in facts.items() if value]
+    page = records.ledger.find(resource.page)
+    chain = [*(_chain(page, records) if page else [resource.page]), url]
+    return _story(url, state, summary, advice, outcome=outcome, facts=shown, chain=chain)
 
 
 def _refused_link(row: UrlRow, outcome: Outcome, records: Records) -> Story:

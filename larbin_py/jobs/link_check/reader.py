@@ -13,7 +13,7 @@ from larbin_py.frontier.links import Links
 from larbin_py.jobs.link_check.anchors import anchors_in, has_script_hook
 from larbin_py.jobs.link_check.index import Link, LinkIndex
 from larbin_py.jobs.link_check.scope import Site
-from larbin_py.readers.pages import says_nofollow
+from larbin_py.readers.pages import says_nofollow, scripted
 from larbin_py.readers.reader import LINKS_A_STEP, Document, Findings, Hrefs
 from larbin_py.readers.requisites import RequisiteReader
 from larbin_py.readers.sitemaps import SitemapReader
@@ -53,6 +53,8 @@ class LinkReader:
             )
             if reply.truncated or document.over_limit or not whole:
                 reading.omission = "only the start of the page was read"
+            elif document.outcome in ("renderTimeout", "renderFailed"):
+                reading.omission = f"it ended as {document.outcome}"
             # Any page's anchors are noted, since a link to one of them may yet be found.
             self._index.add_anchors(url, anchors_in(tree, url, reading.omission))
             if not self._site.leads_on(document.entry):
@@ -102,12 +104,14 @@ class _Reading:
         if says_nofollow(document, head):
             found = (each for each in found if each.kind != "page")
             self.omission = "it says nofollow, which --ignore-robots overrides"
+            document.scripted_links = ()
         elif refresh := refresh_target(document.reply.header(b"refresh")):
             yield from self._take(url, encoding, (_Href(href, PAGE) for href in refresh))
         if (traps := document.scope.query_traps).watches(url, document.entry.hops):
             traps.read(url, document.start(query_traps.READ_SIZE))
         base = head.base if len(head.base) <= document.settings.max_url_length else url
         yield from self._take(base, encoding, map(_described, found))
+        yield from scripted(document, document.scripted_links, PAGE)
 
     def _take(self, base: str, encoding: str, hrefs: Iterator[_Href]) -> Findings:
         url_of, most = _resolver(base, encoding), self.document.settings.max_links
