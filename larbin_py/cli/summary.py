@@ -96,7 +96,9 @@ def _script_lines(g: Global) -> list[str]:
         lines.append(f"{count_of(events['shells'], 'page')} {what} that scripts fill in. {advice}")
     if count := events["rendered_without"]:
         where = f"see `detail` in {os.path.relpath(g.folder.log)}"
-        lines.append(f"The scripts of {count_of(count, 'page')} did not get all that they asked for; {where}.")
+        lines.append(
+            f"The scripts of {count_of(count, 'page')} did not get all that they asked for; {where}."
+        )
     return lines
 
 

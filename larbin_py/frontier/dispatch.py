@@ -1,5 +1,7 @@
 """From a site whose turn has come to a ticket. Every request passes these checks."""
 
+from collections.abc import Callable
+
 from larbin_py.frontier import bare_names, causes
 from larbin_py.frontier.backlog import Backlog
 from larbin_py.frontier.entry import Entry
@@ -31,6 +33,8 @@ class Dispatch:
         self._sites, self._queues, self._workbench = sites, queues, workbench
         self._health, self._waits, self.policy = health, waits, policy
         self.paced: set[Ticket] = set()  # those whose request is out, and will start a wait
+        # Where pages are rendered, any link may be a script's. It is given the address, or "".
+        self.against_link: Callable[[Entry, str], Failure | None] | None = None
 
     def serve(self, site: Site, backlog: Backlog, now: float) -> Ticket | None:
         """One step: refuse the site's next entry, or put it off, or get what it needs, or let it go out."""
@@ -51,7 +55,7 @@ class Dispatch:
                 return None
         if (address := self.address_of(site, now, failing=bool(origin.outage))) is None:
             return None
-        if refusal := admission.blocked(address):
+        if refusal := admission.blocked(address) or (self.against_link and self.against_link(entry, address)):
             return self._refused(site, origin, refusal)
         # A server that says it is overloaded answers at once. One that does not answer holds a socket long.
         is_probe = bool(origin.outage) and not origin.answered

@@ -20,6 +20,7 @@ from larbin_py.readers.reader import Document
 from larbin_py.render.browser import Browser
 from larbin_py.render.loader import MAX_SIZE, Loader
 from larbin_py.render.page_cookies import PageCookies
+from larbin_py.render.private import link_refusal
 from larbin_py.render.tabs import Tabs
 from larbin_py.render.verdict import judge
 from larbin_py.render.visit import Services, Visit
@@ -40,6 +41,8 @@ class Renderer:
     ) -> None:
         self._browser, self._clock = browser, fetcher.pool.poller
         self._resources = scheduler.ledger.resources
+        dispatch = scheduler.dispatch
+        dispatch.against_link = lambda *link: link_refusal(dispatch.policy.settings, browser.own_ports, *link)
         self._queue = ResourceQueue(scheduler)
         self._loader = Loader(pipeline, fetcher, self._queue, self._resources, warc)
         cookies = PageCookies(pipeline.credentials.cookies, self._clock)

@@ -54,6 +54,7 @@ class Tab:
         self.guest: Guest | None = None
         self.since = poller.now  # when it last took a page, or was left by one
         self.cookies: set[str] = set()  # each "name=value" that it has been given, or has shown us
+        self.scripts: dict[str, None] = {}  # the URLs of those, and of styles, that it need not ask for again
         self._pages = self._restless_rounds = self._busy_rounds = self._world = 0
         self._is_closed = False
         # A context of its own keeps its storage apart from any other site's, and ends with it.

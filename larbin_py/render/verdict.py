@@ -33,8 +33,7 @@ def judge(visit: Visit) -> Generator[None, None, bool]:
     document, snapshot = visit.document, visit.snapshot or {}
     if "html" in snapshot:
         html = snapshot["html"].encode(errors="replace")
-        requested = list(dict.fromkeys(load.url for load in visit.loads.values() if load.status))
-        document.rendered = Rendered(html, digest_of(html), requested)
+        document.rendered = Rendered(html, digest_of(html), visit.requested)
         yield
         yield from _note_links(visit, snapshot["base"], snapshot["routes"])
         # A page with content of its own has not moved, though it may lead on after a while.
@@ -66,8 +65,7 @@ def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, N
         yield
     document.scripted_links = [url for url in dict.fromkeys(urls) if url != visit.url]
     if document.settings.get_requisites:
-        needed = [order.url for order, load in visit.loads.items() if load.status and not order.is_data]
-        document.scripted_requisites = [*needed, *visit.requisites]
+        document.scripted_requisites = [*visit.scripts(), *visit.requisites]
 
 
 def _judge_requests(visit: Visit, html: bytes) -> bool:

@@ -49,6 +49,7 @@ class Visit:
         self.refused: dict[str, Failure] = {}  # by URL
         self.requisites: dict[str, None] = {}
         self.set_cookie = False  # whether its scripts did
+        self.requested: list[str] = []  # all that a replay may need
         self.wants_solitude = False
         self.evictions = 0
         self._start_over()
@@ -72,6 +73,8 @@ class Visit:
         assert self.tab
         if snapshot and self.document.settings.use_cookies:
             self._take_cookies(without_route(self.url), snapshot.get("cookies", ""))
+        self.tab.scripts |= dict.fromkeys(self.scripts())
+        self.requested = [*self.tab.scripts, *(load.url for load in self.loads.values() if load.status)]
         if self.is_overdue:  # Its clock is still running.
             self.tab.close()
         self.snapshot, self.crash, self.tab = snapshot, crash, None
@@ -92,6 +95,10 @@ class Visit:
 
     def pending(self) -> list[Load]:
         return [load for _, load in self._pending.values() if not load.is_done]
+
+    def scripts(self) -> list[str]:
+        """And styles."""
+        return [order.url for order, load in self.loads.items() if load.status and not order.is_data]
 
     def give_up_on_data(self, sent_before: float) -> None:
         """A long poll would keep the page's clock from moving."""
@@ -124,7 +131,9 @@ class Visit:
         """It stays where it is. Where it wanted to go is a page for the crawl to judge."""
         if not self._has_document:
             self._has_document = True
-            self._services.chores.add(self._fulfil(self.tab, ask, self.document.reply, self.document.pieces()))
+            self._services.chores.add(
+                self._fulfil(self.tab, ask, self.document.reply, self.document.pieces())
+            )
             return
         if ask.method == "GET" and ask.url and not ask.url.endswith(_HAS_LEFT):
             self.on_history(ask.url + fragment)

@@ -101,7 +101,9 @@ def test_kills_lose_nothing_and_leave_nothing(larbin, web, profiles):
     os.killpg(os.getpgid(renderer), signal.SIGSTOP)
     crawl.kill()
     wait_for(lambda: not browser_processes(profiles) and not os.listdir(profiles), "the browser to go")
-    wait_for(lambda: not Path(f"/proc/{renderer}").exists() or not Path(f"/proc/{renderer}/cmdline").read_text())
+    wait_for(
+        lambda: not Path(f"/proc/{renderer}").exists() or not Path(f"/proc/{renderer}/cmdline").read_text()
+    )
 
     is_held["/2.json"] = False
     larbin(*command)

@@ -50,7 +50,9 @@ def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve):
     leaves = ["/in-shadow", "/moved-to", "/other/pushed", "/other/sibling"]
     web.routes |= dict.fromkeys(leaves, reply("leaf", content_type="text/plain"))
 
-    done = larbin("crawl", web.url(), "-s", "render all useSitemaps no", "-s", f"renderOrigins {cdn.url()} end")
+    done = larbin(
+        "crawl", web.url(), "-s", "render all useSitemaps no", "-s", f"renderOrigins {cdn.url()} end"
+    )
 
     pages = ["/", "/threads", "/moves", "/deep/pushes", "/latin", "/drawn-out", *leaves]
     assert larbin.outcomes("crawl") == {web.url(path): "success" for path in pages}
@@ -147,7 +149,9 @@ def test_auto_renders_shells_and_a_plain_crawl_names_the_flag(larbin, web):
 
     # The data fails once, which is worth another try.
     web.requests.clear()
-    done = larbin("crawl", web.url(), "--render", "--scratch", "--requisites", "-s", "retryWait 0.05 useSitemaps no")
+    done = larbin(
+        "crawl", web.url(), "--render", "--scratch", "--requisites", "-s", "retryWait 0.05 useSitemaps no"
+    )
     assert "shell" not in done.stderr
     assert Counter(web.paths) == {"/": 1, "/app": 2, "/word.json": 2, "/a.js": 1, "/scripted.png": 1}
     assert [record.url for record in larbin.records("revisit", within="crawl")] == [web.url("/a.js")]
