@@ -21,12 +21,16 @@ def is_private(url: str, address: str) -> bool:
     return not _PUBLIC_ONLY.admits(host, address or host)
 
 
-def link_refusal(settings: Settings, own_ports: Collection[int], entry: Entry, address: str) -> Failure | None:
+def link_refusal(
+    settings: Settings, own_ports: Collection[int], entry: Entry, address: str
+) -> Failure | None:
     """A script could otherwise add an image or a link, and have the crawl make its request for it."""
     if not (entry.via or entry.chain):
         return None
     origins = [origin_of(entry.via or entry.url), *settings.render_origins]
-    return refusal(origins if entry.kind == REQUISITE else [origin_of(entry.target)], own_ports, entry.target, address)
+    return refusal(
+        origins if entry.kind == REQUISITE else [origin_of(entry.target)], own_ports, entry.target, address
+    )
 
 
 def refusal(origins: Collection[str], own_ports: Collection[int], url: str, address: str) -> Failure | None:
