@@ -6,10 +6,12 @@ import io
 import json
 import zipfile
 
+from cdxj_indexer.main import CDXJIndexer
 from warcio.archiveiterator import ArchiveIterator
 
 from larbin_py.content.parsed import Parsed
 from tests.status.conftest import browser  # noqa: F401
+from tests.support.larbin import wait_for
 from tests.support.web import CLOSE, reply
 
 SHELL = """<!doctype html><title>App</title><noscript>Enable scripts</noscript>
@@ -103,6 +105,32 @@ def test_an_app_from_its_crawl_to_each_export(larbin, web, exported, browser):  
             tab.wait_for_url(f"**/{name}")
             assert tab.inner_text("h1") == text
         assert tab.get_attribute("text=barred", "href") == f"{home}#/barred"
+
+
+def test_a_rendered_page_outlasts_a_kill_and_moves_to_the_archive(larbin, web, exported, program):
+    program("chromium")
+    shell = "<body><script>document.body.append('Built', ' here')</script>"
+    web.routes["/"] = reply(shell)
+    daemon = larbin.daemon(f"startUrl {web.url()}", "render all")
+    wait_for(larbin.log)
+    daemon.kill()
+    daemon.wait()
+    (archive := larbin.folder / "archive").mkdir()
+    larbin.crawl_all(f"archiveTo {archive}")
+    assert web.paths == ["/"]
+    assert not list(larbin.folder.glob("warc/larbin-*"))
+    assert exported()[web.url()]["text"] == "Built here"
+
+    (file,), (index,) = archive.rglob("*.warc.gz"), archive.rglob("*.cdxj")
+    with file.open("rb") as stream:
+        records = ArchiveIterator(stream, check_digests="raise")
+        found = {each.rec_type: (each.rec_headers, each.content_stream().read()) for each in records}
+    (response, sent), (conversion, built) = found["response"], found["conversion"]
+    assert sent == shell.encode()
+    assert b"Built here" in built
+    assert conversion["WARC-Refers-To"] == response["WARC-Record-ID"]
+    CDXJIndexer(theirs := io.StringIO(), [str(file)]).process_all()
+    assert index.read_text() == theirs.getvalue()
 
 
 def test_only_docsify_names_a_heading_by_a_query():
