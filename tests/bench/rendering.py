@@ -78,6 +78,7 @@ def contents(pages):
             {page_of(link) for link in page["links"]},
         )
         for page in pages
+        if not page["url"].endswith(".json")
     }
 
 

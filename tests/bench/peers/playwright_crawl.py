@@ -95,8 +95,15 @@ async def patient_reader(context):
     async def read(url):
         await tab.goto("about:blank")
         await tab.goto(url, wait_until="networkidle")
-        await tab.wait_for_timeout(1000)
-        return await tab.evaluate(READ_ALL)
+        looks = []
+        while (
+            len(looks) < 4
+            or looks[-4] != looks[-1]
+            or looks[-1]["text"].lower().strip(" .").endswith("loading")
+        ):
+            looks.append(await tab.evaluate(READ_ALL))
+            await tab.wait_for_timeout(500)
+        return looks[-1]
 
     return read
 
