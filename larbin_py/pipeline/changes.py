@@ -1,10 +1,12 @@
 """Whether a page is new, changed, gone or a duplicate: a reader that compares, and an output that records."""
 
 import contextlib
+import re
 from collections.abc import Generator
 from typing import Any
 
 from larbin_py.chores import Gate
+from larbin_py.content import shells
 from larbin_py.content.media import is_html, is_text
 from larbin_py.frontier.captures import RENDERED_TYPE, Capture, Captures
 from larbin_py.frontier.entry import Entry
@@ -21,6 +23,7 @@ from larbin_py.web.dates import http_date
 RECRAWLING = "recrawling"  # the note that is set from a job's first recrawl on
 _GONE_STATUSES = (301, 308, 404, 410)  # A redirect counts only if the page is not fetched by way of it.
 _MAX_COMPARED = 2_000_000  # Any difference in a larger page is a change.
+_TARGET = re.compile(rb'<(?:title>|(?:a|img)(?=\s)[^<>]{0,500}?\s(?:href|src)=")([^"<]*+)')
 
 
 class Changes(Output):
@@ -84,6 +87,8 @@ class Changes(Output):
         except (Unreadable, ArchiveError):
             return False
         new, html = Copy(body, _clock(reply, document.time)), is_html(reply.media_type, body)
+        if rendered:
+            old, new, html = old._replace(body=_shown(old.body)), new._replace(body=_shown(body)), False
         return not content.cut and (yield from differ_only_in_noise(old, new, html=html))
 
     def _find_original(self, document: Document) -> Findings:
@@ -143,6 +148,11 @@ def _is_the_same(before: Capture, document: Document) -> bool:
     """A shell that was not rendered this time does not take the place of what it rendered to before."""
     rendered = document.rendered
     return before.digest == document.digest and (not rendered or rendered.digest == before.rendered_digest)
+
+
+def _shown(markup: bytes) -> bytes:
+    """Scripts make up ids and classes, and leave traces of earlier pages, so only text and links count."""
+    return b"\n".join([*filter(None, shells.TEXT.findall(markup)), *_TARGET.findall(markup)])
 
 
 def _content_key(page: Document | Result) -> str:

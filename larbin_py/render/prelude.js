@@ -95,9 +95,14 @@
 
   // Changes are watched for only near the end of the first round, since each costs a record.
   let changed = -Infinity;
-  setTimeout(() => {
-    new MutationObserver(() => (changed = now())).observe(document, { subtree: true, childList: true, characterData: true });
-  }, ROUND_MS - 2 * QUIET_MS);
+  const changes = new MutationObserver(() => (changed = now()));
+  const begin = () => {
+    frames = nextFrame = 0;
+    changes.disconnect();
+    setTimeout(() => changes.observe(document, { subtree: true, childList: true, characterData: true }), ROUND_MS - 2 * QUIET_MS);
+  };
+  begin();
+  addEventListener("larbin-begin", begin);
 
   // snapshot.js shares only events with this world. To cancel one is to answer yes.
   const answer = (question, isSo) => addEventListener(`larbin-${question}`, (event) => isSo() && event.preventDefault());

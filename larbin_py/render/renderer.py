@@ -14,6 +14,7 @@ from larbin_py.frontier.entry import PAGE, REQUISITE
 from larbin_py.frontier.resource_queue import ResourceQueue
 from larbin_py.frontier.scheduler import Scheduler
 from larbin_py.frontier.tickets import PageTicket
+from larbin_py.outputs.digests import digest_of
 from larbin_py.outputs.result import Output
 from larbin_py.pipeline.pipeline import Pipeline
 from larbin_py.readers.reader import Document
@@ -21,8 +22,9 @@ from larbin_py.render.browser import Browser
 from larbin_py.render.loader import MAX_SIZE, Loader
 from larbin_py.render.page_cookies import PageCookies
 from larbin_py.render.private import link_refusal
+from larbin_py.render.shortcuts import Apps
 from larbin_py.render.tabs import Tabs
-from larbin_py.render.verdict import judge
+from larbin_py.render.verdict import judge, went_well
 from larbin_py.render.visit import Services, Visit
 from larbin_py.web import html
 from larbin_py.web.urls import without_route
@@ -48,7 +50,7 @@ class Renderer:
         cookies = PageCookies(pipeline.credentials.cookies, self._clock)
         self._services = Services(self._loader, cookies, Chores(one_at_a_time=True), browser.own_ports)
         self._tabs, self._choice = Tabs(browser, self._clock.now), RenderChoice()
-        self._next_tending = 0.0
+        self._apps, self._next_tending = Apps(), 0.0
         self.pages = 0  # that are in a tab, or wait for one
         self.rendered = 0
 
@@ -102,12 +104,12 @@ class Renderer:
         if len(markup) >= shells.MAX_SIZE and len(document.start(MAX_SIZE + 1)) > MAX_SIZE:
             document.end_as("renderFailed", f"its HTML is over {MAX_SIZE // 1_000_000} MB")
             return False
-        visit = Visit(document, ticket.address, self._services)
+        visit = Visit(document, ticket.address, digest_of(document.start(MAX_SIZE)), self._services)
         if "#" in ticket.url:
             self._loader.keep_document(without_route(ticket.url), response, ticket.entry.again)
         self.pages += 1
         self._queue.count_page(ticket.site, 1, self._clock.now)
-        yield from self._show(visit)
+        yield from self._show_quickly(visit)
         self._queue.count_page(ticket.site, -1, self._clock.now)
         self.pages -= 1
         transient = yield from judge(visit)
@@ -122,6 +124,23 @@ class Renderer:
         self.rendered += bool(document.rendered and not transient)
         return transient
 
+    def _show_quickly(self, visit: Visit) -> Generator[Gate, None, None]:
+        """A page that its app was steered to is loaded afresh if there is any doubt."""
+        app = self._apps.of(visit.origin, visit.shell)
+        visit.may_be_steered = not app.has_differed
+        yield from self._show(visit)
+        if not visit.was_steered:
+            return
+        steered, is_sound = visit.snapshot or {}, visit.shows_new_text and went_well(visit)
+        if is_sound and app.trusts():
+            return
+        visit.may_be_steered = False
+        yield from self._show(visit)
+        if steered.get("gist") == (visit.snapshot or {}).get("gist"):
+            app.agreed += is_sound
+        elif is_sound or app.agreed == 0:
+            app.has_differed = True
+
     def _show(self, visit: Visit) -> Generator[Gate, None, None]:
         """A page that had to make way comes back with what it waited for. A crash gets a second try."""
         has_crashed = False
@@ -133,6 +152,7 @@ class Renderer:
             if not (visit.crash or visit.was_evicted):
                 return
             has_crashed |= bool(visit.crash)
+            visit.may_be_steered = False
             for load in visit.pending():
                 if not load.is_done:
                     load.when_done(partial(Gate.open, gate := Gate()))

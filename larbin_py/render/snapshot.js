@@ -1,34 +1,36 @@
-// Returns the document as it stands, or why it is too early for that.
+// Returns the document as it stands, or why it is too early for that. It changes only a copy, as the app may go on.
 ({ url, maxSize, waitIfBusy, waitIfRestless }) => {
   const is = (question) => !dispatchEvent(new Event(`larbin-${question}`, { cancelable: true }));
   if (waitIfBusy && (is("busy") || document.readyState === "loading")) return "busy";
   if (waitIfRestless && is("restless")) return "restless";
-  if (!location.href.startsWith(new URL(url).origin)) return null;
+  if (!location.href.startsWith(`${new URL(url).origin}/`)) return null;
 
-  // A copy in which each shadow root has taken the place of its host's children, as on the screen.
-  const flatten = (node, copies) => {
+  const original = document.documentElement ?? document.createElement("html");
+  const copies = document.implementation.createHTMLDocument(); // Nothing runs or loads in this one.
+  // Each shadow root takes the place of its host's children, as on the screen.
+  const flatten = (node) => {
     const copy = copies.importNode(node, node.localName === "template");
-    let children = (node.shadowRoot ?? node).childNodes;
-    if (node.localName === "slot" && node.assignedNodes?.().length) children = node.assignedNodes();
-    for (const child of children) {
-      if (!(child.localName === "style" && child.getRootNode() !== document)) copy.append(flatten(child, copies));
+    const assigned = node.localName === "slot" ? node.assignedNodes?.() : null;
+    for (const child of assigned?.length ? assigned : (node.shadowRoot ?? node).childNodes) {
+      if (!(child.localName === "style" && child.getRootNode() !== document)) copy.append(flatten(child));
     }
     return copy;
   };
-  let root = document.documentElement ?? document.createElement("html");
-  for (const style of root.querySelectorAll("style")) {
-    if (style.textContent.trim()) continue; // Otherwise scripts may have put rules straight into its sheet.
-    style.textContent = Array.from(style.sheet?.cssRules ?? [], (rule) => rule.cssText).join("\n").replaceAll("</", "<\\/");
-  }
-  const elements = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
+  const elements = document.createTreeWalker(original, NodeFilter.SHOW_ELEMENT);
   while (elements.nextNode() && !elements.currentNode.shadowRoot);
-  if (elements.currentNode.shadowRoot || document.contentType !== "text/html") {
-    root = flatten(root, document.implementation.createHTMLDocument());
-  }
-  for (const fallback of root.querySelectorAll("noscript")) fallback.remove();
+  const root = elements.currentNode.shadowRoot ? flatten(original) : copies.importNode(original, true);
+  const all = (selector) => [...root.querySelectorAll(selector)];
 
+  for (const fallback of all("noscript")) fallback.remove();
+  // Scripts may put rules straight into a sheet, and leave its element empty.
+  const sheets = [...original.querySelectorAll("head style")];
+  all("head style").forEach((style, index) => {
+    if (style.textContent.trim()) return;
+    const rules = Array.from(sheets[index]?.sheet?.cssRules ?? [], (rule) => rule.cssText);
+    style.textContent = rules.join("\n").replaceAll("</", "<\\/");
+  });
   const prepend = (name, attribute, value) => {
-    const element = root.ownerDocument.createElement(name);
+    const element = copies.createElement(name);
     element.setAttribute(attribute, value);
     (root.querySelector("head") ?? root).prepend(element);
   };
@@ -36,26 +38,32 @@
   const [base] = document.baseURI.split("#");
   if (base !== url && !root.querySelector("base[href]")) prepend("base", "href", base);
   if (document.characterSet !== "UTF-8") prepend("meta", "charset", "utf-8");
-
-  const isDocsify = is("docsify"); // It spells the anchor of a heading as "?id=".
-  for (const link of isDocsify ? root.querySelectorAll("a[href*='?id=']") : []) {
-    if (link.origin === location.origin && !link.hash) link.setAttribute("href", link.getAttribute("href").replace("?id=", "#"));
+  // docsify spells the anchor of a heading as "?id=", which would make each heading a page.
+  for (const link of is("docsify") ? all("a[href*='?id=']:not([href*='//'])") : []) {
+    link.setAttribute("href", link.getAttribute("href").replace("?id=", "#"));
   }
-  let routes = [...root.querySelectorAll("a[href*='#/'], a[href*='#!']")].map((link) => link.getAttribute("href"));
-  routes = routes.filter((href) => !document.getElementById(href.slice(1))); // an anchor, though it has a slash
-  if (isDocsify) routes = routes.map((href) => href.replace(/\?id=[^&]*$/, ""));
+
+  const hrefs = all("a[href]").map((link) => link.getAttribute("href"));
+  const isRoute = (href) => /#[/!]/.test(href) && !document.getElementById(href.slice(1));
+  const routes = [...new Set(hrefs.filter(isRoute))].join("\0");
   const html = (document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "") + root.outerHTML;
-  routes = [...new Set(routes)].join("\0");
-  const snapshot = { base: document.baseURI.slice(0, 65536), cookies: "", canBeLeft: true };
   // JSON spells a character outside ASCII in six bytes.
   const size = html.length + routes.length;
-  if (size > maxSize || size + 2 * (html + routes).replace(/[ -~\n]+/g, "").length > maxSize) return { tooBig: true };
+  if (size > maxSize || size + (html + routes).replace(/[ -~\n]+/g, "").length > maxSize) return { tooBig: true };
+
+  const hash = (text) => {
+    let sum = 0;
+    for (let at = 0; at < text.length; at++) sum = (Math.imul(sum, 31) + text.charCodeAt(at)) | 0;
+    return `${text.length}:${sum}`;
+  };
+  const labels = all("title, meta, link[rel=canonical]").map((element) => element.outerHTML).sort();
+  const images = all("img").map((image) => image.getAttribute("src"));
+  for (const unseen of all("head, script, style")) unseen.remove();
+  const text = hash(root.textContent.replace(/\s+/g, ""));
+  const snapshot = { html, routes, base: base.slice(0, 65536), text, gist: text + hash([labels, images, hrefs].join()) };
   try {
-    snapshot.cookies = document.cookie;
-    // The next page may differ from this one only in its route, and must get a new document all the same.
-    history.replaceState(null, "", new URL("/larbin-has-left", url));
+    return { ...snapshot, cookies: document.cookie };
   } catch {
-    snapshot.canBeLeft = false;
+    return snapshot; // Its Content-Security-Policy has put it in a sandbox.
   }
-  return { ...snapshot, html, routes };
 }

@@ -15,7 +15,8 @@ from larbin_py.render.devtools import DevTools, Json
 from larbin_py.web.urls import without_route
 
 MAX_DOCUMENT = 8_000_000  # characters
-_MAX_PAGES = 100  # A process that is kept for longer only grows.
+ELSEWHERE = "/larbin-has-left"  # a path that the tab may take between two pages
+_MAX_PAGES = 200  # A process that is kept for longer only grows.
 _ROUND_MS = 5000  # on the page's clock
 _MAX_RESTLESS_ROUNDS = 3  # A carousel or a clock never comes to rest.
 _BUSY_SECONDS, _MAX_BUSY_ROUNDS = 0.05, 40
@@ -54,7 +55,10 @@ class Tab:
         self.guest: Guest | None = None
         self.since = poller.now  # when it last took a page, or was left by one
         self.cookies: set[str] = set()  # each "name=value" that it has been given, or has shown us
-        self.scripts: dict[str, None] = {}  # the URLs of those, and of styles, that it need not ask for again
+        # What a page may use with no request: scripts and styles so far, and the data that its app began with.
+        self.scripts: dict[str, None] = {}
+        self.first_data: list[str] = []
+        self.shell = self.text = ""  # digests of the HTML that it runs, and of the text that it last showed
         self._pages = self._restless_rounds = self._busy_rounds = self._world = 0
         self._is_closed = False
         # A context of its own keeps its storage apart from any other site's, and ends with it.
@@ -111,15 +115,22 @@ class Tab:
 
     # ---- A page, from its start until it has settled ----
 
-    def take(self, guest: Guest) -> None:
+    def take(self, guest: Guest, *, steer: bool) -> None:
+        """With `steer`, the app that is running shows the page, and no document is loaded."""
         self.guest, self.since = guest, self._poller.now
         self._pages += 1
-        self._restless_rounds = self._busy_rounds = self._world = 0
-        if self.session:
+        self._restless_rounds = self._busy_rounds = 0
+        if steer:
+            self._run_script("steer.js", {"url": guest.url, "tell": True}, lambda _: self._run_clock())
+        elif self._pages > 1 and "#" in guest.url:
+            # A URL that differs from the last only in its route would get no new document.
+            self._run_script("steer.js", {"url": self.origin + ELSEWHERE, "tell": False}, self._navigate)
+        elif self.session:
             self._navigate()
 
-    def _navigate(self, _: Json | None = None) -> None:
+    def _navigate(self, _: object = None) -> None:
         if self.guest:
+            self._world = 0
             self._call("Page.navigate", {"url": self.guest.url}, self._navigated)
 
     def _navigated(self, result: Json) -> None:
@@ -163,7 +174,6 @@ class Tab:
         self._poller.after(_BUSY_SECONDS, self._while_it_stays(partial(self._run_clock, _ROUND_MS // 5)))
 
     def take_snapshot(self, *, at_once: bool = False) -> None:
-        """In a world of its own, where the page's scripts have changed no prototype."""
         assert self.guest
         options = {
             "url": without_route(self.guest.url),
@@ -172,19 +182,28 @@ class Tab:
             "waitIfRestless": not at_once and self._restless_rounds < _MAX_RESTLESS_ROUNDS,
         }
 
-        def evaluate(world: Json) -> None:
-            self._world = world.get("executionContextId", 0)
-            expression = f"({_script('snapshot.js')})({json.dumps(options)})"
-            params = {"expression": expression, "contextId": self._world, "returnByValue": True}
-            self._call("Runtime.evaluate", params, self._has_snapshot)
+        self._run_script("snapshot.js", options, self._has_snapshot)
+
+    def _run_script(self, name: str, options: Json, then: Callable[[object], None]) -> None:
+        """In a world of its own, where the page's scripts have changed no prototype."""
+
+        def evaluate(world: int) -> None:
+            self._world = world
+            expression = f"({_script(name)})({json.dumps(options)})"
+            params = {"expression": expression, "contextId": world, "returnByValue": True}
+            self._call("Runtime.evaluate", params, lambda result: then(result.get("result", {}).get("value")))
 
         if self._world:
-            evaluate({"executionContextId": self._world})
+            evaluate(self._world)
         else:
-            self._call("Page.createIsolatedWorld", {"frameId": self.target, "worldName": "larbin"}, evaluate)
+            params = {"frameId": self.target, "worldName": "larbin"}
+            self._call(
+                "Page.createIsolatedWorld",
+                params,
+                lambda result: evaluate(result.get("executionContextId", 0)),
+            )
 
-    def _has_snapshot(self, result: Json) -> None:
-        snapshot = result.get("result", {}).get("value")
+    def _has_snapshot(self, snapshot: object) -> None:
         if snapshot == "busy":
             self._busy_rounds += 1
             self._run_clock_soon()
@@ -198,7 +217,7 @@ class Tab:
 
     def _leave(self, snapshot: Json | None, crash: str = "") -> None:
         guest, self.guest, self.since = self.guest, None, self._poller.now
-        if not (snapshot and snapshot.get("canBeLeft")) or self._pages >= _MAX_PAGES:
+        if not (snapshot and "html" in snapshot) or self._pages >= _MAX_PAGES:
             self.close()
         if guest:
             guest.on_end(snapshot, crash)

@@ -12,7 +12,8 @@ _IDLE_SECONDS = 30
 _SNAPSHOT_SECONDS = 5  # for a page that is overdue to show what it has
 _PATIENCE_SECONDS = 2  # A page that waits longer for a host's turn makes way for one that need not.
 _MAX_EVICTIONS = 10  # A page that asks for a new URL each time would never get further.
-_USUAL_SECONDS = 2
+_USUAL_SECONDS = 2  # A page that takes longer keeps no other from starting.
+_TAB_SECONDS = 0.25  # what a new one costs
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -21,6 +22,7 @@ class Tabs:
         self._browser, self._tended = browser, now
         self._waiting: deque[Visit] = deque()
         self._shown: list[Visit] = []
+        self._handed_out, self._core_is_spare, self._spare_seconds = now, False, 0.0
 
     @property
     def has_line(self) -> bool:
@@ -33,40 +35,48 @@ class Tabs:
         (self._waiting.appendleft if visit.loads or alone else self._waiting.append)(visit)
 
     def hand_out(self, settings: Settings, now: float) -> None:
+        elapsed, self._handed_out = now - self._handed_out, now
+        if self._core_is_spare:
+            self._spare_seconds += elapsed
         self._shown = [visit for visit in self._shown if visit.tab]
-        while self._waiting and not any(visit.wants_solitude for visit in self._shown):
-            if self._waiting[0].wants_solitude and self._shown:
-                return
-            idle = [tab for tab in self._browser.tabs if not tab.guest]
-            visit, tab = self._next_match(idle)
-            if not tab and not self._may_open(settings, now):
-                return
+        while self._waiting and len(self._shown) < settings.render_tabs and (visit := self._next()):
             self._waiting.remove(visit)
-            if not tab and idle and len(self._browser.tabs) >= settings.render_tabs:
-                min(idle, key=lambda tab: tab.since).close()
             try:
-                visit.enter(tab or self._browser.open_tab(visit.origin))
+                visit.enter(self._tab_for(visit, settings))
+                self._shown.append(visit)
             except OSError as error:
-                visit.on_end(None, f"the browser could not be started: {error.strerror}")
-            self._shown.append(visit)
+                visit.leave(None, f"the browser could not be started: {error.strerror}")
+        self._core_is_spare = bool(self._waiting) and self._at_work() < _CORES
 
-    def _next_match(self, idle: list[Tab]) -> tuple[Visit, Tab | None]:
+    def _next(self) -> Visit | None:
         """A tab that has shown the site before needs no new process, and has its scripts compiled."""
-        by_origin = {tab.origin: tab for tab in idle}
         first = self._waiting[0]
-        for visit in self._waiting if by_origin and not first.wants_solitude else [first]:
-            if visit.origin in by_origin:
-                return visit, by_origin[visit.origin]
-        return first, None
+        if first.wants_solitude or any(visit.wants_solitude for visit in self._shown):
+            return None if self._shown else first
+        idle = {tab.origin for tab in self._browser.tabs if not tab.guest}
+        if idle and (visit := next((visit for visit in self._waiting if visit.origin in idle), None)):
+            return visit
+        if self._at_work() >= _CORES:  # More pages at work would only slow each other down.
+            return None
+        shown = {visit.origin for visit in self._shown}
+        if visit := next((visit for visit in self._waiting if visit.origin not in shown), None):
+            return visit
+        # A site gets a further tab once the lack of it has cost as much as it would.
+        if self._spare_seconds < _TAB_SECONDS:
+            return None
+        self._spare_seconds = 0
+        return first
 
-    def _may_open(self, settings: Settings, now: float) -> bool:
-        """More pages at work than there are cores would only slow each other down."""
-        at_work = [
-            visit
-            for visit in self._shown
-            if visit.tab and visit.seconds < _USUAL_SECONDS and not visit.pending()
-        ]
-        return len(self._shown) < settings.render_tabs and len(at_work) < _CORES
+    def _at_work(self) -> int:
+        return sum(visit.seconds < _USUAL_SECONDS and not visit.pending() for visit in self._shown)
+
+    def _tab_for(self, visit: Visit, settings: Settings) -> Tab:
+        idle = [tab for tab in self._browser.tabs if not tab.guest]
+        if own := [tab for tab in idle if tab.origin == visit.origin]:
+            return max(own, key=lambda tab: (tab.shell == visit.shell, tab.since))
+        if len(idle) >= settings.render_tabs:
+            min(idle, key=lambda tab: tab.since).close()
+        return self._browser.open_tab(visit.origin)
 
     def tend(self, settings: Settings, now: float, *, held: bool) -> None:
         """Enforce the limits. While the whole crawl is `held`, no page's time counts."""

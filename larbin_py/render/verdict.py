@@ -57,6 +57,12 @@ def judge(visit: Visit) -> Generator[None, None, bool]:
     return False
 
 
+def went_well(visit: Visit) -> bool:
+    """Whether it settled where it was, and its own site gave it all that it asked for."""
+    statuses = [load.status for order, load in visit.loads.items() if not order.anonymous]
+    return not (visit.is_overdue or visit.moved_to) and all(200 <= status < 400 for status in statuses)
+
+
 def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, None]:
     document, urls = visit.document, list(visit.history)
     hrefs = routes.split("\0", document.settings.max_links)[: document.settings.max_links]

@@ -16,12 +16,11 @@ from larbin_py.render.cache import Load
 from larbin_py.render.devtools import Json
 from larbin_py.render.loader import MAX_SIZE, Loader, Order
 from larbin_py.render.page_cookies import PageCookies
-from larbin_py.render.tab import Tab
+from larbin_py.render.tab import ELSEWHERE, Tab
 from larbin_py.web.urls import origin_of, resolve_with_routes, without_route
 
 _MAX_REQUESTS, _MAX_BYTES = 1000, 200_000_000  # for one page
 _MAX_NOTED = 2000
-_HAS_LEFT = "/larbin-has-left"  # snapshot.js gives a page this path
 
 
 @dataclass
@@ -35,8 +34,9 @@ class Services:
 
 
 class Visit:
-    def __init__(self, document: Document, address: str, services: Services) -> None:
-        self.document, self._services = document, services
+    def __init__(self, document: Document, address: str, shell: str, services: Services) -> None:
+        """`shell` is the digest of its HTML."""
+        self.document, self.shell, self._services = document, shell, services
         self.url, self.origin = document.entry.target, origin_of(document.entry.target)
         self._site = site_of(self.url)
         self._private_origin = self.origin if private.is_private(self.url, address) else ""
@@ -50,13 +50,13 @@ class Visit:
         self.requisites: dict[str, None] = {}
         self.set_cookie = False  # whether its scripts did
         self.requested: list[str] = []  # all that a replay may need
-        self.wants_solitude = False
+        self.wants_solitude = self.may_be_steered = False
         self.evictions = 0
         self._start_over()
 
     def _start_over(self) -> None:
         self._pending: dict[str, tuple[Ask, Load]] = {}  # by the browser's id
-        self._has_document = False
+        self._has_document = self.was_steered = self.shows_new_text = False
         self.history: dict[str, None] = {}  # the URLs that it has taken or tried to go to
         self.moved_to = ""  # the first that it tried to go to
         self.snapshot: Json | None = None
@@ -67,19 +67,32 @@ class Visit:
     def enter(self, tab: Tab) -> None:
         self._start_over()
         self.tab = tab
-        tab.take(self)
+        self._has_document = self.was_steered = self.may_be_steered and tab.shell == self.shell
+        tab.take(self, steer=self.was_steered)
 
     def on_end(self, snapshot: Json | None, crash: str) -> None:
         assert self.tab
         if snapshot and self.document.settings.use_cookies:
             self._take_cookies(without_route(self.url), snapshot.get("cookies", ""))
-        self.tab.scripts |= dict.fromkeys(self.scripts())
-        self.requested = [*self.tab.scripts, *(load.url for load in self.loads.values() if load.status)]
+        self._note_requested(self.tab)
+        text = snapshot.get("text", "") if snapshot else ""
+        self.shows_new_text = text not in ("", self.tab.text)
+        self.tab.shell, self.tab.text = "" if self.moved_to else self.shell, text
         if self.is_overdue:  # Its clock is still running.
             self.tab.close()
+        self.leave(snapshot, crash)
+
+    def leave(self, snapshot: Json | None, crash: str) -> None:
         self.snapshot, self.crash, self.tab = snapshot, crash, None
         left, self.left = self.left, Gate()
         left.open()
+
+    def _note_requested(self, tab: Tab) -> None:
+        data = [order.url for order, load in self.loads.items() if load.status and order.is_data]
+        tab.scripts = dict.fromkeys([*tab.scripts, *self.scripts()][-_MAX_REQUESTS:])
+        if not self.was_steered:
+            tab.first_data = data
+        self.requested = list(dict.fromkeys([*tab.scripts, *tab.first_data, *data]))
 
     def evict(self) -> None:
         assert self.tab
@@ -109,7 +122,7 @@ class Visit:
     # ---- Its requests ----
 
     def on_history(self, url: str) -> None:
-        if self._has_document and len(self.history) < _MAX_NOTED and not url.endswith(_HAS_LEFT):
+        if self._has_document and len(self.history) < _MAX_NOTED and not url.endswith(ELSEWHERE):
             self.history.update(dict.fromkeys(resolve_with_routes(self.url, [url[:65536]])))
 
     def on_request(self, paused: Json) -> None:
@@ -135,7 +148,7 @@ class Visit:
                 self._fulfil(self.tab, ask, self.document.reply, self.document.pieces())
             )
             return
-        if ask.method == "GET" and ask.url and not ask.url.endswith(_HAS_LEFT):
+        if ask.method == "GET" and ask.url and not ask.url.endswith(ELSEWHERE):
             self.on_history(ask.url + fragment)
             self.moved_to = self.moved_to or next(iter(resolve_with_routes(ask.url, [fragment])), "")
         self._refuse(ask)

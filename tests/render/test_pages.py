@@ -1,5 +1,6 @@
 """What a crawl gets from pages that scripts build."""
 
+import itertools
 import json
 from collections import Counter
 
@@ -97,6 +98,31 @@ def test_routes_are_pages_and_share_their_document(larbin, web):
     assert not any("#" in request.headers.get("referer", "") for request in web.requests)
     told = json.loads(larbin("why", "--json", web.url("/app/#/a")).stdout)
     assert (told["url"], told["state"]) == (web.url("/app/#/a"), "fetched")
+
+
+def test_an_app_is_steered_only_while_that_changes_nothing(larbin, serve):
+    """Each load of the document asks for /loaded, which shows how many there were."""
+    app = """fetch("/loaded"); const show = () => {{ {clear}; say("page", location.pathname); for (let n = 0; n < 8; n++) link("/" + n) }};
+        show(); onpopstate = {on_popstate};"""
+    clear = "document.body.replaceChildren()"
+    kinds = {
+        "sound": app.format(clear=clear, on_popstate="show"),
+        "deaf": app.format(clear=clear, on_popstate="null"),
+        "hoarding": app.format(clear="", on_popstate="show"),
+        "lapsing": app.format(clear=clear, on_popstate="() => location.pathname == '/6' || show()"),
+    }
+    webs = {
+        kind: serve({"/loaded": data(0, Cache_Control="no-store")}, default=shell(code), address=f"127.0.0.{number}")
+        for number, (kind, code) in enumerate(kinds.items(), 1)
+    }  # fmt: skip
+
+    larbin("crawl", "--render", *(web.url() for web in webs.values()), "-s", "useSitemaps no renderTabs 2")
+
+    text = texts(larbin)
+    for web, path in itertools.product(webs.values(), ["/", *(f"/{number}" for number in range(8))]):
+        assert [word for word in text[web.url(path)].split() if "page" in word] == [f"page{path}"]
+    assert webs["sound"].paths.count("/loaded") < 8
+    assert webs["deaf"].paths.count("/loaded") == webs["hoarding"].paths.count("/loaded") == 9
 
 
 def test_scripts_share_the_jar_and_only_read(larbin, web, serve, dns):
