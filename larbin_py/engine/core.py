@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
 _MAX_UNFINISHED = 100  # pages waiting to be read or stored
-_MAX_RENDERING = 500  # pages in a tab or waiting for one, which do not count as such
 
 
 class Global:
@@ -115,8 +114,9 @@ class Global:
     def room(self) -> int:
         """How many more requests may start now. All that holds the crawl back is here."""
         store, settings, unfinished = self.store, self.settings, self.store.pipeline.unfinished
-        rendering = store.renderer.pages if store.renderer else 0
-        if self.is_held() or unfinished - rendering >= _MAX_UNFINISHED or rendering >= _MAX_RENDERING:
+        if (renderer := store.renderer) and renderer.is_full:
+            return 0
+        if self.is_held() or unfinished - (renderer.pages if renderer else 0) >= _MAX_UNFINISHED:
             return 0
         room = self.pool.limits.sockets
         if settings.limit_page:

@@ -47,6 +47,15 @@ class Fetcher:
 
         self.pool.permit = permit
 
+    def cancel(self, request: Request) -> bool:
+        """It will not call back. False if it has no connection at present, and so goes on."""
+        for connection, exchange in self.pool.active.items():
+            if isinstance(exchange, _Fetch) and exchange.asked is request:
+                if reply := connection.abandon():
+                    reply.discard()
+                return True
+        return False
+
     def abandon_all(self) -> None:
         """No request that is under way will call back."""
         self.era += 1
@@ -68,11 +77,11 @@ class _Fetch:
         on_end: Callable[[Response | NoResponse], object],
     ) -> None:
         self._fetcher, self._on_head, self._on_end = fetcher, on_head, on_end
-        self._asked, self._endpoint, self.for_host = request, request.endpoint, request.for_host
+        self.asked, self._endpoint, self.for_host = request, request.endpoint, request.for_host
         self.request, self._secrets = fetcher.writer.write(request)
 
     def start(self) -> None:
-        hasty = self._asked.has_fallback or self._asked.impatient
+        hasty = self.asked.has_fallback or self.asked.impatient
         try:
             self._fetcher.pool.send(self._endpoint, self, HASTY_SECONDS if hasty else 0)
         except Failure as failure:
@@ -137,7 +146,7 @@ class _Fetch:
             self._fetcher.pool.dialer.tls.keep_issuers(peer, self._issuers)
             self.start()
 
-        self._fetcher.get_issuer(url, self._asked, done)
+        self._fetcher.get_issuer(url, self.asked, done)
         return True
 
     def _not_connected(self, failure: Failure) -> None:
@@ -149,7 +158,7 @@ class _Fetch:
                 "tlsError" if self._endpoint.secure else "noConnection", failure.detail, failure.errno
             )
         ending = NoResponse(failure, "origin", sent=False, permanent=permanent)
-        if failure is NOT_ACCEPTED or self._asked.has_fallback:
+        if failure is NOT_ACCEPTED or self.asked.has_fallback:
             self._on_end(ending._replace(in_haste=failure is NOT_ACCEPTED))
         else:
             self._unless_we_are_down(ending, failure, sent=False)

@@ -12,7 +12,7 @@ from larbin_py.frontier.entry import REQUISITE, Entry
 from larbin_py.frontier.health import GIVEN_UP_SECONDS
 from larbin_py.frontier.scheduler import Scheduler
 from larbin_py.frontier.site import AddressCheck, Origin, RobotsFetch, Site
-from larbin_py.frontier.tickets import PageTicket, ResourceTicket, RobotsTicket
+from larbin_py.frontier.tickets import PageTicket, ResourceTicket, RobotsTicket, Ticket
 from larbin_py.net.failure import Failure
 from larbin_py.web.urls import host_of, origin_of
 
@@ -71,6 +71,17 @@ class ResourceQueue:
                 self._update(site, now)
         refused, self._refused = self._refused, []
         return refused + turns
+
+    def robots_turns(self, now: float) -> list[Ticket]:
+        """For any robots.txt that was redirected or given back, which else might wait for room for a page."""
+        if not any(site.waits_for_robots or site.robots_fetches for site in self._wants):
+            return []
+        tickets = []
+        for site in [site for site in self._scheduler.sites.loaded.values() if site.robots_fetches]:
+            if self._workbench.take_out(site, now):
+                tickets.append(self._dispatch.serve(site, self._scheduler.backlog, now))
+                self._workbench.schedule(site, now)
+        return list(filter(None, tickets))
 
     def _update(self, site: Site, now: float) -> None:
         most = _PAGES_A_TAB * self._dispatch.policy.settings.render_tabs

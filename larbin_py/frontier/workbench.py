@@ -268,7 +268,9 @@ class Workbench:
 
     @property
     def browser_awaits_lookup(self) -> bool:
-        return any(site.waits_for_browser for site in self._lookups[RESOLVER].sites[:1])
+        return any(
+            site.waits_for_browser or site.robots_fetches for site in self._lookups[RESOLVER].sites[:1]
+        )
 
     @property
     def _may_look_up_again(self) -> bool:

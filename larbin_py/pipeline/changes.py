@@ -152,7 +152,7 @@ def _is_the_same(before: Capture, document: Document) -> bool:
 
 def _shown(markup: bytes) -> bytes:
     """Scripts make up ids and classes, and leave traces of earlier pages, so only text and links count."""
-    return b"\n".join([*filter(None, shells.TEXT.findall(markup)), *_TARGET.findall(markup)])
+    return b"\n".join([shells.page_text(markup, _MAX_COMPARED), *_TARGET.findall(markup)])
 
 
 def _content_key(page: Document | Result) -> str:

@@ -1,5 +1,7 @@
 """One Chromium and its tabs. If it ends, the next tab starts another."""
 
+import os
+
 from larbin_py.conf.settings import Settings
 from larbin_py.errors import LarbinError
 from larbin_py.net.poller import Poller
@@ -7,7 +9,8 @@ from larbin_py.render.devtools import DevTools, Json
 from larbin_py.render.process import BrowserProcess
 from larbin_py.render.tab import Tab
 
-START_SECONDS = 60
+START_SECONDS = 30
+_AS_NOBODY = ". For root it runs as the user nobody, so it must lie where anyone can read it"
 _NO_SANDBOX = (
     "Chromium's sandbox does not work on this system, mostly for want of user namespaces. "
     "Allow them, or render without the sandbox by `-s 'renderSandbox no'`, if you trust the sites"
@@ -22,19 +25,29 @@ class Browser:
         self.own_ports: set[int] = set()  # where the crawler listens, which no page may reach
         self._running: tuple[BrowserProcess, DevTools] | None = None
         self._has_answered, self._errors = False, ""
+        self._in_namespace = True
+        if self._answers():
+            return
+        self._in_namespace = False  # A snap, or a sandbox that is setuid, cannot start in one.
+        if self._answers():
+            return
+        if settings.render_sandbox and "sandbox" in self._errors.lower():
+            raise LarbinError(_NO_SANDBOX)
+        *_, last_line = self._errors.strip().split("\n")
+        hint = _AS_NOBODY if "Permission denied" in last_line and os.geteuid() == 0 else ""
+        raise LarbinError(f"Chromium did not start: {last_line[:300] or 'it gave no answer'}{hint}")
+
+    def _answers(self) -> bool:
         try:
             self._start()
         except OSError as error:
-            raise LarbinError(f"Chromium cannot be started: {error.strerror or error}") from None
-        until = poller.tick() + START_SECONDS
-        while self._running and not self._has_answered and poller.now < until:
-            poller.poll(1)
+            raise LarbinError(f"Chromium cannot be started: {error}") from None
+        until = self._poller.tick() + START_SECONDS
+        while self._running and not self._has_answered and self._poller.now < until:
+            self._poller.poll(1)
         if not self._has_answered:
             self.close()
-            if settings.render_sandbox and "sandbox" in self._errors.lower():
-                raise LarbinError(_NO_SANDBOX)
-            *_, last_line = self._errors.strip().split("\n")
-            raise LarbinError(f"Chromium did not start: {last_line[:300] or 'it gave no answer'}")
+        return self._has_answered
 
     @property
     def is_behind(self) -> bool:
@@ -42,7 +55,7 @@ class Browser:
         return bool(self._running and self._running[1].is_behind)
 
     def _start(self) -> DevTools:
-        process = BrowserProcess(self._settings)
+        process = BrowserProcess(self._settings, in_namespace=self._in_namespace)
         devtools = DevTools(self._poller, process.socket, self._on_event, self.end)
         self._running = process, devtools
         # On the browser's own session, this holds for every frame, worker and window.

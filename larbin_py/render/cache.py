@@ -22,7 +22,7 @@ class Load:
 
     def __init__(self, url: str, now: float) -> None:
         self.url, self.began = url, now
-        self.sent = 0.0  # when it went out; 0 while it waits for its turn
+        self.is_sent = False  # or else it waits for its turn
         self.ended = 0.0  # when its reply came
         self.is_done = False
         self.failure: Failure | None = None

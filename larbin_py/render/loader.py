@@ -1,14 +1,14 @@
 """Takes the browser's requests through the scheduler and the fetcher, and into the WARC."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from time import time
 from typing import NamedTuple
 
 from larbin_py.chores import Work
 from larbin_py.fetcher.fetcher import Fetcher
-from larbin_py.fetcher.messages import Field, NoResponse, Response
+from larbin_py.fetcher.messages import Field, NoResponse, Request, Response
 from larbin_py.fetcher.requests import referrer_for
 from larbin_py.frontier.captures import Capture
 from larbin_py.frontier.entry import REQUISITE, Entry
@@ -26,6 +26,7 @@ from larbin_py.pipeline.pipeline import Pipeline
 from larbin_py.render.cache import Cache, Load
 
 MAX_SIZE = OWN_FILE_SIZE  # of a reply, packed or not
+TOO_SLOW = Failure("timeout", "it took half of renderTimeout")
 _SCRIPT_SECONDS, _DATA_SECONDS = 3600, 60  # for which a reply is shared
 
 
@@ -38,6 +39,13 @@ class Order(NamedTuple):
     is_data: bool
     anonymous: bool  # whether it goes to another site than the page's, and so without cookies or logins
     private_origin: str  # the page's, if it is a private one
+
+
+@dataclass
+class _DataRequest:
+    ticket: ResourceTicket
+    request: Request
+    seconds: float = 0.0
 
 
 class Loader:
@@ -59,6 +67,7 @@ class Loader:
         # By its order, and by its URL alone for a route or a requisite that the scheduler hands out.
         self._cache = Cache()
         self._under_way: dict[Want, tuple[Order, Load, Entry]] = {}
+        self._data_requests: dict[Want, _DataRequest] = {}  # those that have been sent
 
     def load(self, order: Order, page: Entry, refusal_at: AddressCheck) -> Load:
         now = self._clock.now
@@ -104,7 +113,7 @@ class Loader:
 
     def _prepare(self, want: Want, ticket: ResourceTicket, address: str) -> Callable[[], None]:
         order, load, page = self._under_way[want]
-        load.sent = self._clock.now
+        load.is_sent = True
         request = self._pipeline.request_for(ticket, [], address)
         request = replace(
             request,
@@ -114,11 +123,21 @@ class Loader:
             body=order.body,
             anonymous=order.anonymous,
         )
+        if order.is_data:
+            self._data_requests[want] = _DataRequest(ticket, request)
         return self._fetcher.prepare(request, _limit_size, partial(self._ended, want, ticket))
 
     # ---- It ends ----
 
+    def cut_off_data(self, elapsed: float, longest: float) -> None:
+        """A long poll would keep its page's clock from moving, and its host's socket from other pages."""
+        for want, sent in list(self._data_requests.items()):
+            sent.seconds += elapsed
+            if sent.seconds > longest and self._fetcher.cancel(sent.request):
+                self._ended(want, sent.ticket, NoResponse(TOO_SLOW, "url", sent=True))
+
     def _ended(self, want: Want, ticket: ResourceTicket, response: Response | NoResponse) -> None:
+        self._data_requests.pop(want, None)
         order, load, page = self._under_way[want]
         pipeline, now = self._pipeline, self._clock.now
         if isinstance(response, Response):
@@ -128,7 +147,7 @@ class Loader:
             )
             pipeline.pages.add(self._take(want, response, ticket.address))
         elif pipeline.gave_back(ticket, response):
-            load.sent = 0
+            load.is_sent = False
             self._queue.add(want, now)
         else:
             self._queue.release(ticket, now, sent=True)

@@ -96,8 +96,12 @@
   // Changes are watched for only near the end of the first round, since each costs a record.
   let changed = -Infinity;
   const changes = new MutationObserver(() => (changed = now()));
+  let error = "";
+  addEventListener("error", (event) => (error ||= event.message));
+  addEventListener("unhandledrejection", (event) => (error ||= String(event.reason)));
   const begin = () => {
     frames = nextFrame = 0;
+    error = "";
     changes.disconnect();
     setTimeout(() => changes.observe(document, { subtree: true, childList: true, characterData: true }), ROUND_MS - 2 * QUIET_MS);
   };
@@ -108,5 +112,6 @@
   const answer = (question, isSo) => addEventListener(`larbin-${question}`, (event) => isSo() && event.preventDefault());
   answer("busy", () => working.size);
   answer("restless", () => now() - changed < QUIET_MS);
+  addEventListener("larbin-error", () => dispatchEvent(new CustomEvent("larbin-error-is", { detail: error })));
   answer("docsify", () => window.$docsify || window.Docsify);
 })();

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import tempfile
 import time
@@ -24,6 +25,7 @@ _PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 _PROFILE_PREFIX = "larbin-browser-"
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "FONTCONFIG_FILE", "TZ")  # The rest may hold secrets.
 _NOBODY = 65534
 _HEAP_MB, _PROCESS_MB = 512, 1536
 _UNUSED_FEATURES = (
@@ -71,15 +73,16 @@ _KEEP = 'read never; kill -s KILL -- "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2
 
 
 class BrowserProcess:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, in_namespace: bool) -> None:
         """Raises UsageError if there is no browser, and OSError if it cannot be run."""
         command = [_find_program(settings.render_browser), *_FLAGS]
         if not settings.render_sandbox:
             command.append("--no-sandbox")
         if not settings.get_requisites:
-            command.append("--blink-settings=imagesEnabled=false")
-        _sweep_profiles()
-        self._profile = profile = Path(tempfile.mkdtemp(prefix=_PROFILE_PREFIX))
+            command += ["--blink-settings=imagesEnabled=false", "--disable-remote-fonts"]
+        _sweep_profiles(folder := _temporary_folder())
+        profile = Path(tempfile.mkdtemp(prefix=_PROFILE_PREFIX, dir=folder))
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         with contextlib.ExitStack() as undo:
             undo.callback(shutil.rmtree, profile, ignore_errors=True)
             undo.callback(os.close, lock := os.open(profile, os.O_RDONLY))
@@ -92,7 +95,7 @@ class BrowserProcess:
             with theirs:
                 self._browser = subprocess.Popen(
                     [
-                        *_without_network(user),
+                        *(_without_network(user) if in_namespace else []),
                         "sh",
                         "-c",
                         _START,
@@ -104,11 +107,7 @@ class BrowserProcess:
                     stdout=subprocess.DEVNULL,
                     stderr=self._errors,
                     cwd=profile,
-                    env={
-                        "PATH": os.environ.get("PATH", os.defpath),
-                        "HOME": str(profile),
-                        "TMPDIR": str(profile),
-                    },
+                    env=inherited | {"HOME": str(profile), "TMPDIR": str(profile)},
                     start_new_session=True,
                     **user,
                 )
@@ -132,7 +131,7 @@ class BrowserProcess:
         self._browser.wait()
 
     def close(self) -> None:
-        self._keeper.communicate()
+        self._keeper.communicate(b"\n")  # A fork of the calling program may hold the pipe open.
         self._undo.close()
 
 
@@ -142,8 +141,8 @@ def _find_program(named: Path | None) -> str:
     if found := next(filter(None, map(shutil.which, [str(named)] if named else _PROGRAMS)), None):
         return os.path.abspath(found)
     raise UsageError(
-        "rendering needs Chromium, which was not found. Install it, as with `apt install chromium`, "
-        "or name it with `renderBrowser PATH`"
+        "rendering needs Chromium, which was not found. Install it, as with "
+        "`apt install chromium-headless-shell`, or name it with `renderBrowser PATH`"
     )
 
 
@@ -167,9 +166,16 @@ def _without_network(user: dict[str, Any]) -> list[str]:
     return [] if trial.returncode else command
 
 
-def _sweep_profiles() -> None:
+def _temporary_folder() -> Path:
+    """Root's own may be closed to the user that its browser runs as."""
+    folder = Path(tempfile.gettempdir())
+    is_open = all(each.stat().st_mode & stat.S_IXOTH for each in (folder, *folder.parents))
+    return folder if is_open or os.geteuid() else Path("/tmp")
+
+
+def _sweep_profiles(folder: Path) -> None:
     """Those that a power cut left behind. One that is in use is locked, unless it has only just been made."""
-    for profile in Path(tempfile.gettempdir()).glob(f"{_PROFILE_PREFIX}*"):
+    for profile in folder.glob(f"{_PROFILE_PREFIX}*"):
         with contextlib.suppress(OSError), contextlib.ExitStack() as undo:
             undo.callback(os.close, lock := os.open(profile, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

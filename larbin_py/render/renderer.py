@@ -13,6 +13,7 @@ from larbin_py.fetcher.messages import Response
 from larbin_py.frontier.entry import PAGE, REQUISITE
 from larbin_py.frontier.resource_queue import ResourceQueue
 from larbin_py.frontier.scheduler import Scheduler
+from larbin_py.frontier.site import Site
 from larbin_py.frontier.tickets import PageTicket
 from larbin_py.outputs.digests import digest_of
 from larbin_py.outputs.result import Output
@@ -30,6 +31,7 @@ from larbin_py.web import html
 from larbin_py.web.urls import without_route
 
 _TEND_SECONDS = 0.1
+_MAX_PAGES, _MAX_BYTES = 500, 100_000_000  # of the pages that are in a tab, or wait for one
 
 
 class Renderer:
@@ -41,7 +43,7 @@ class Renderer:
         scheduler: Scheduler,
         warc: Output | None,
     ) -> None:
-        self._browser, self._clock = browser, fetcher.pool.poller
+        self._browser, self._pipeline, self._clock = browser, pipeline, fetcher.pool.poller
         self._resources = scheduler.ledger.resources
         dispatch = scheduler.dispatch
         dispatch.against_link = lambda *link: link_refusal(dispatch.policy.settings, browser.own_ports, *link)
@@ -50,9 +52,13 @@ class Renderer:
         cookies = PageCookies(pipeline.credentials.cookies, self._clock)
         self._services = Services(self._loader, cookies, Chores(one_at_a_time=True), browser.own_ports)
         self._tabs, self._choice = Tabs(browser, self._clock.now), RenderChoice()
-        self._apps, self._next_tending = Apps(), 0.0
-        self.pages = 0  # that are in a tab, or wait for one
+        self._apps, self._tended = Apps(), self._clock.now
+        self.pages = self._bytes = 0  # that are in a tab, or wait for one
         self.rendered = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self.pages >= _MAX_PAGES or self._bytes >= _MAX_BYTES
 
     @property
     def is_at_work(self) -> bool:
@@ -66,9 +72,12 @@ class Renderer:
         """A slice of its work, which may start so many requests. Returns whether there is more to do."""
         now, chores = self._clock.now, self._services.chores
         self._loader.start_due(sockets, proxy_address)
-        if now >= self._next_tending:
-            self._next_tending = now + _TEND_SECONDS
-            self._tabs.tend(settings, now, held=sockets <= 0)
+        if (elapsed := min(now - self._tended, 1)) >= _TEND_SECONDS:
+            self._tended = now
+            self._tabs.tend(settings, now, elapsed, held=sockets <= 0)
+            if sockets > 0:
+                self._loader.cut_off_data(elapsed, settings.render_timeout / 2)
+                self._pipeline.start(self._queue.robots_turns(now), proxy_address)
         self._tabs.hand_out(settings, now)
         if self._browser.is_behind:
             return False
@@ -101,17 +110,15 @@ class Renderer:
         choice = self._choice.choose(ticket.site.host, markup) if is_optional else None
         if is_optional and not choice:
             return False
-        if len(markup) >= shells.MAX_SIZE and len(document.start(MAX_SIZE + 1)) > MAX_SIZE:
+        if len(markup := document.start(MAX_SIZE + 1)) > MAX_SIZE:
             document.end_as("renderFailed", f"its HTML is over {MAX_SIZE // 1_000_000} MB")
             return False
-        visit = Visit(document, ticket.address, digest_of(document.start(MAX_SIZE)), self._services)
+        visit = Visit(document, ticket.address, digest_of(markup), self._services)
         if "#" in ticket.url:
             self._loader.keep_document(without_route(ticket.url), response, ticket.entry.again)
-        self.pages += 1
-        self._queue.count_page(ticket.site, 1, self._clock.now)
+        self._count(ticket.site, 1, len(markup))
         yield from self._show_quickly(visit)
-        self._queue.count_page(ticket.site, -1, self._clock.now)
-        self.pages -= 1
+        self._count(ticket.site, -1, len(markup))
         transient = yield from judge(visit)
         if "#" not in ticket.url and any("#" in url for url in document.scripted_links):
             self._loader.keep_document(ticket.url, response, self._clock.now)
@@ -123,6 +130,10 @@ class Renderer:
             document.redirect, document.rendered = document.moved_to, None
         self.rendered += bool(document.rendered and not transient)
         return transient
+
+    def _count(self, site: Site, change: int, size: int) -> None:
+        self.pages, self._bytes = self.pages + change, self._bytes + change * size
+        self._queue.count_page(site, change, self._clock.now)
 
     def _show_quickly(self, visit: Visit) -> Generator[Gate, None, None]:
         """A page that its app was steered to is loaded afresh if there is any doubt."""

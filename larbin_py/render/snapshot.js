@@ -61,6 +61,8 @@
   for (const unseen of all("head, script, style")) unseen.remove();
   const text = hash(root.textContent.replace(/\s+/g, ""));
   const snapshot = { html, routes, base: base.slice(0, 65536), text, gist: text + hash([labels, images, hrefs].join()) };
+  addEventListener("larbin-error-is", ({ detail }) => (snapshot.error = typeof detail === "string" ? detail.slice(0, 200) : ""), { once: true });
+  is("error");
   try {
     return { ...snapshot, cookies: document.cookie };
   } catch {

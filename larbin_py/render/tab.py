@@ -55,7 +55,7 @@ class Tab:
         self.guest: Guest | None = None
         self.since = poller.now  # when it last took a page, or was left by one
         self.cookies: set[str] = set()  # each "name=value" that it has been given, or has shown us
-        # What a page may use with no request: scripts and styles so far, and the data that its app began with.
+        # What a page may use with no request: scripts and styles, and the data that its app began with.
         self.scripts: dict[str, None] = {}
         self.first_data: list[str] = []
         self.shell = self.text = ""  # digests of the HTML that it runs, and of the text that it last showed

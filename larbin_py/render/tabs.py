@@ -19,7 +19,7 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 
 class Tabs:
     def __init__(self, browser: Browser, now: float) -> None:
-        self._browser, self._tended = browser, now
+        self._browser = browser
         self._waiting: deque[Visit] = deque()
         self._shown: list[Visit] = []
         self._handed_out, self._core_is_spare, self._spare_seconds = now, False, 0.0
@@ -78,9 +78,8 @@ class Tabs:
             min(idle, key=lambda tab: tab.since).close()
         return self._browser.open_tab(visit.origin)
 
-    def tend(self, settings: Settings, now: float, *, held: bool) -> None:
+    def tend(self, settings: Settings, now: float, elapsed: float, *, held: bool) -> None:
         """Enforce the limits. While the whole crawl is `held`, no page's time counts."""
-        elapsed, self._tended = min(now - self._tended, 1), now
         for idle in [tab for tab in self._browser.tabs if not tab.guest]:
             if now > idle.since + _IDLE_SECONDS:
                 idle.close()
@@ -90,12 +89,11 @@ class Tabs:
             if not tab.session:
                 if now > tab.since + START_SECONDS:
                     self._browser.end()
-            elif queued := [load for load in visit.pending() if not load.sent]:
+            elif queued := [load for load in visit.pending() if not load.is_sent]:
                 if min(load.began for load in queued) < now - _PATIENCE_SECONDS:
                     self._make_way(visit, settings)
             elif not (held and visit.pending()):
                 visit.seconds += elapsed
-                visit.give_up_on_data(now - settings.render_timeout / 2)
                 self._check_time(visit, tab, settings.render_timeout)
 
     def _make_way(self, visit: Visit, settings: Settings) -> None:

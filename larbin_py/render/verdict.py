@@ -3,17 +3,20 @@
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
-from larbin_py.content.shells import shell_reason
+from larbin_py.content.shells import page_text, shell_reason
 from larbin_py.frontier.health import MISSING
 from larbin_py.net.failure import Failure
 from larbin_py.outcomes import RENDERED_THOUGH, RETRYABLE
 from larbin_py.outputs.digests import digest_of
 from larbin_py.outputs.result import Rendered
 from larbin_py.readers.reader import LINKS_A_STEP
-from larbin_py.render.loader import outcome_of
+from larbin_py.render.loader import TOO_SLOW, outcome_of
 from larbin_py.render.tab import MAX_DOCUMENT
 from larbin_py.render.visit import Visit
+from larbin_py.text import printable
 from larbin_py.web.urls import resolve_with_routes, without_route
+
+_LITTLE_TEXT = 1000
 
 
 class _Missed(NamedTuple):
@@ -53,14 +56,15 @@ def judge(visit: Visit) -> Generator[None, None, bool]:
         document.end_as("renderFailed", "it sets a cookie and loads itself again")
         return True
     else:
-        return _judge_requests(visit, document.rendered.html)
+        return _judge_mishaps(visit, document.rendered.html, snapshot.get("error", ""))
     return False
 
 
 def went_well(visit: Visit) -> bool:
     """Whether it settled where it was, and its own site gave it all that it asked for."""
     statuses = [load.status for order, load in visit.loads.items() if not order.anonymous]
-    return not (visit.is_overdue or visit.moved_to) and all(200 <= status < 400 for status in statuses)
+    has_error = bool(visit.snapshot and visit.snapshot.get("error"))
+    return not (visit.is_overdue or visit.moved_to or has_error) and all(200 <= status < 400 for status in statuses)
 
 
 def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, None]:
@@ -74,24 +78,31 @@ def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, N
         document.scripted_requisites = [*visit.scripts(), *visit.requisites]
 
 
-def _judge_requests(visit: Visit, html: bytes) -> bool:
-    """Most pages ask for something that they can do without, so most misses count only against a blank."""
+def _judge_mishaps(visit: Visit, html: bytes, error: str) -> bool:
+    """Many a sound page has an error or a failed request, so most count only against an empty one."""
     document = visit.document
-    if not (missed := sorted(_missed(visit), key=lambda each: (not each.may_pass, not each.is_own))):
-        return False
-    first = missed[0]
-    is_blank = not document.moved_to and shell_reason(html) in ("blank", "emptyRoot")
-    if is_blank or (first.may_pass and first.is_own):
-        document.end_as("renderFailed", str(first))
-        return first.may_pass
-    document.detail = f"{RENDERED_THOUGH} {first}" + f", and {len(missed) - 1} more" * (len(missed) > 1)
+    missed = sorted(_missed(visit), key=lambda each: (not each.may_pass, not each.is_own))
+    is_empty = bool(missed or error) and not document.moved_to and _is_empty(html)
+    if missed and (is_empty or (missed[0].may_pass and missed[0].is_own)):
+        document.end_as("renderFailed", str(missed[0]))
+        return missed[0].may_pass
+    if is_empty:
+        document.end_as("renderFailed", f"it is empty after a script's error: {printable(error)}")
+    elif missed:
+        document.detail = f"{RENDERED_THOUGH} {missed[0]}"
+        document.detail += f", and {len(missed) - 1} more" if len(missed) > 1 else ""
     return False
+
+
+def _is_empty(html: bytes) -> bool:
+    is_short = len(page_text(html, _LITTLE_TEXT)) < _LITTLE_TEXT
+    return is_short and shell_reason(html) in ("blank", "emptyRoot", "placeholder")
 
 
 def _missed(visit: Visit) -> Iterator[_Missed]:
     for order, load in visit.loads.items():
         if failure := load.failure:
-            may_pass = failure.outcome in RETRYABLE - {"tooBig", "hostParked"}
+            may_pass = failure.outcome in RETRYABLE - {"tooBig", "hostParked"} and failure is not TOO_SLOW
             yield _Missed(load.url, failure, may_pass, not order.anonymous)
         elif load.status >= 400 and not (order.is_data and load.status in (401, 403, *MISSING)):
             may_pass = load.status >= 500 or load.status in (408, 429)

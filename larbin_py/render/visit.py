@@ -113,12 +113,6 @@ class Visit:
         """And styles."""
         return [order.url for order, load in self.loads.items() if load.status and not order.is_data]
 
-    def give_up_on_data(self, sent_before: float) -> None:
-        """A long poll would keep the page's clock from moving."""
-        for ask, load in list(self._pending.values()):
-            if ask.is_data and not load.is_done and 0 < load.sent < sent_before:
-                self._refuse(ask, Failure("timeout", "it took half of renderTimeout"))
-
     # ---- Its requests ----
 
     def on_history(self, url: str) -> None:
@@ -158,7 +152,7 @@ class Visit:
         if not anonymous and self.document.settings.use_cookies:
             self._take_cookies(ask.url, ask.headers.get("cookie", ""))
         order = Order(ask.url, ask.fields(), ask.body, ask.is_data, anonymous, self._private_origin)
-        if ask.url in self.refused:
+        if len(self._pending) >= _MAX_REQUESTS:
             self._refuse(ask)
         elif order not in self.loads and (refusal := self._refusal_of(ask)):
             self._refuse(ask, refusal)
@@ -204,9 +198,8 @@ class Visit:
 
     def _refuse(self, ask: Ask, failure: Failure | None = None) -> None:
         self._pending.pop(ask.id, None)
-        if failure and len(self.refused) < _MAX_NOTED:
-            name = ask.url if ask.method == "GET" else f"{ask.url} {ask.method}"
-            self.refused[name] = failure
+        if failure and ask.url not in self.refused and len(self.refused) < _MAX_NOTED:
+            self.refused[ask.url] = failure
             self._services.loader.note_refusal(ask.url, self.url, failure)
         self._tell("Fetch.failRequest", {"requestId": ask.id, "errorReason": "Aborted"})
 

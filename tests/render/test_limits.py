@@ -21,6 +21,7 @@ def test_a_bad_page_costs_only_itself(larbin, web):
         "/hungry": shell("const kept = []; for (;;) kept.push(new Array(3e7).fill(0.5))"),
         "/giant": shell("say('x'.repeat(9e6))", "<style>p {display: none}</style>"),
         "/lacking": reply("<div id=app></div><script src=/gone.js></script>"),
+        "/buffers": shell("const kept = []; for (;;) kept.push(new Uint8Array(5e8))"),
         "/blank": shell("location = 'about:blank'"),
         "/polls": shell("say('some ', 'text '.repeat(300)); fetch('/poll')"),
         "/poll": [60],
@@ -37,6 +38,7 @@ def test_a_bad_page_costs_only_itself(larbin, web):
         "endless": ("renderTimeout", "it had not settled after 4 s"),
         "giant": ("renderFailed", "its document is over 8 MB"),
         "lacking": ("renderFailed", f"{web.url('/gone.js')} ended as err40X (404)"),
+        "buffers": ("renderFailed", "it is empty after a script's error: Uncaught RangeError: Array buffer allocation failed"),
         "blank": ("renderFailed", "its scripts left no document to read"),
         "polls": ("success", f"rendered though {web.url('/poll')} ended as timeout (it took half of renderTimeout)"),
         "fine": ("success", None),
@@ -94,7 +96,7 @@ def test_kills_lose_nothing_and_leave_nothing(larbin, web, profiles):
         assert "--no-sandbox" not in processes[id]
 
     # First the browser, and then the crawler while its new browser does not answer.
-    os.killpg(os.getpgid(renderers[0]), signal.SIGKILL)
+    os.kill(os.getpgid(renderers[0]), signal.SIGKILL)
     is_held["/1.json"] = False
     wait_for(lambda: "/2.json" in web.paths and web.url("/1") in larbin.outcomes("crawl"))
     renderer = next(id for id, command in browser_processes(profiles).items() if "=renderer" in command)

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.usefixtures("profiles")
 WASM = "new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0])"
 
 
-def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve):
+@pytest.mark.parametrize("browser", ["chromium-headless-shell", "chromium"])
+def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve, program, browser):
     cdn = serve({"/moved.js": redirect("/lib.js"), "/lib.js": script("window.lib = 'cdn' + 'Script'")})
     head = f'<script src="{cdn.url("/moved.js")}"></script><link rel=stylesheet href=/s.css>'
     web.routes = {
@@ -52,7 +53,7 @@ def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve):
     web.routes |= dict.fromkeys(leaves, reply("leaf", content_type="text/plain"))
 
     done = larbin(
-        "crawl", web.url(), "-s", "render all useSitemaps no", "-s", f"renderOrigins {cdn.url()} end"
+        "crawl", web.url(), "-s", f"render all useSitemaps no renderBrowser {program(browser)}", "-s", f"renderOrigins {cdn.url()} end"
     )
 
     pages = ["/", "/threads", "/moves", "/deep/pushes", "/latin", "/drawn-out", *leaves]
