@@ -7,6 +7,7 @@ from larbin_py.net.reply import Reply
 from larbin_py.render.asks import Ask
 from larbin_py.render.devtools import Json
 from larbin_py.web import html
+from larbin_py.web.cookies import CONTROLS
 
 # All others are about the transfer, the jar, or connections and reports that the browser must not make.
 _PASSED_ON = (
@@ -30,7 +31,7 @@ def fulfilment(
 ) -> Generator[None, None, Json]:
     """The parameters of Fetch.fulfillRequest. Yields between slices."""
     headers = [
-        (name.decode(), value.decode("latin-1"))
+        (name.decode(), CONTROLS.sub(" ", value.decode("latin-1")))
         for name, value in reply.fields
         if name.lower().startswith(_PASSED_ON) and (ask.is_data or name.lower() != b"link")
     ]

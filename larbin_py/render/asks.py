@@ -9,7 +9,7 @@ from larbin_py.fetcher.messages import Field
 from larbin_py.render.devtools import Json
 from larbin_py.web.urls import resolve
 
-_MAX_BODY, _MAX_HEADERS = 100_000, 16_000
+_MAX_BODY, _MAX_DEPTH, _MAX_HEADERS = 100_000, 50, 16_000
 _NEEDED = {"Script", "Stylesheet", "XHR", "Fetch", "Preflight"}
 _SHOWN = {"Image", "Font", "Media", "Manifest", "TextTrack", "Document"}
 # The fetcher writes these itself, or they would get a reply that cannot be shared.
@@ -81,10 +81,18 @@ class Ask(NamedTuple):
         return fields if sum(len(name + value) for name, value in fields) <= _MAX_HEADERS else ()
 
 
+def _is_too_deep(value: object, depth: int = 0) -> bool:
+    """The WARC's index reads the body again, and must not run out of stack."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > _MAX_DEPTH or any(_is_too_deep(each, depth + 1) for each in inner)
+
+
 def _is_query(body: bytes) -> bool:
     try:
         parsed = json.loads(body) if len(body) <= _MAX_BODY else None
     except (ValueError, RecursionError):
+        return False
+    if _is_too_deep(parsed):
         return False
     operations = parsed if isinstance(parsed, list) and parsed else [parsed]
     texts = [each.get("query") if isinstance(each, dict) else None for each in operations]

@@ -1,6 +1,6 @@
 """Takes the browser's requests through the scheduler and the fetcher, and into the WARC."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from time import time
@@ -9,9 +9,9 @@ from typing import NamedTuple
 from larbin_py.chores import Work
 from larbin_py.fetcher.fetcher import Fetcher
 from larbin_py.fetcher.messages import Field, NoResponse, Request, Response
-from larbin_py.fetcher.requests import referrer_for
+from larbin_py.fetcher.requests import referrer_for, site_of
 from larbin_py.frontier.captures import Capture
-from larbin_py.frontier.entry import REQUISITE, Entry
+from larbin_py.frontier.entry import PAGE, REQUISITE, Entry
 from larbin_py.frontier.resource_queue import ResourceQueue, Want
 from larbin_py.frontier.resources import Resource, Resources
 from larbin_py.frontier.site import AddressCheck
@@ -24,6 +24,7 @@ from larbin_py.outputs.result import NOWHERE, Output, Result
 from larbin_py.outputs.warc import OWN_FILE_SIZE
 from larbin_py.pipeline.pipeline import Pipeline
 from larbin_py.render.cache import Cache, Load
+from larbin_py.web.urls import without_route
 
 MAX_SIZE = OWN_FILE_SIZE  # of a reply, packed or not
 TOO_SLOW = Failure("timeout", "it took half of renderTimeout")
@@ -39,6 +40,14 @@ class Order(NamedTuple):
     is_data: bool
     anonymous: bool  # whether it goes to another site than the page's, and so without cookies or logins
     private_origin: str  # the page's, if it is a private one
+
+
+class _Row(NamedTuple):
+    """The key of a reply that may stand in for the request of an entry in the ledger."""
+
+    url: str
+    kind: int
+    anonymous: bool = False
 
 
 @dataclass
@@ -64,7 +73,6 @@ class Loader:
             queue,
         )
         self._resources, self._warc, self._spool = resources, warc, fetcher.pool.spool
-        # By its order, and by its URL alone for a route or a requisite that the scheduler hands out.
         self._cache = Cache()
         self._under_way: dict[Want, tuple[Order, Load, Entry]] = {}
         self._data_requests: dict[Want, _DataRequest] = {}  # those that have been sent
@@ -81,16 +89,18 @@ class Loader:
 
     def keep_document(self, url: str, response: Response, since: float) -> None:
         """For its routes, unless it is there already from that time on."""
-        if response.reply.body.size <= MAX_SIZE and not self._recent(url, since):
+        if response.reply.body.size <= MAX_SIZE and not self._recent(_Row(url, PAGE), since):
             (load := Load(url, self._clock.now)).succeed(response, self._spool, self._clock.now)
-            self._cache.put(url, load)
+            self._cache.put(_Row(url, PAGE), load)
 
-    def recall(self, url: str, since: float) -> Response | None:
-        load = self._recent(url, since)
+    def recall(self, entry: Entry) -> Response | None:
+        """For a route or a requisite."""
+        anonymous = entry.kind == REQUISITE and site_of(entry.via or entry.url) != site_of(entry.target)
+        load = self._recent(_Row(without_route(entry.target), entry.kind, anonymous), entry.again)
         return load.response() if load else None
 
-    def _recent(self, url: str, since: float) -> Load | None:
-        return self._cache.get(url, max(since, self._clock.now - _SCRIPT_SECONDS))
+    def _recent(self, row: _Row, since: float) -> Load | None:
+        return self._cache.get(row, max(since, self._clock.now - _SCRIPT_SECONDS))
 
     @property
     def is_at_work(self) -> bool:
@@ -181,9 +191,9 @@ class Loader:
         if is_private or not (reply.status < 400 or reply.status in (404, 410)):
             self._cache.drop(order)
             return
-        keys: list[Hashable] = [order] if order.is_data or reply.status != 200 else [order, order.url]
-        for key in keys:
-            self._cache.put(key, load)
+        self._cache.put(order, load)
+        if reply.status == 200 and not order.is_data:
+            self._cache.put(_Row(order.url, REQUISITE, order.anonymous), load)
 
     def _store(self, order: Order, page: Entry, response: Response, address: str, digest: str) -> None:
         """What is stored already, as before a crash, is not stored again."""

@@ -93,7 +93,7 @@ class Renderer:
         entry = ticket.entry
         if entry.attempts or not ("#" in entry.target or entry.kind == REQUISITE):
             return None
-        if response := self._loader.recall(without_route(entry.target), entry.again):
+        if response := self._loader.recall(entry):
             self._queue.release(ticket, self._clock.now, sent=False)
         return response
 

@@ -64,7 +64,9 @@ def went_well(visit: Visit) -> bool:
     """Whether it settled where it was, and its own site gave it all that it asked for."""
     statuses = [load.status for order, load in visit.loads.items() if not order.anonymous]
     has_error = bool(visit.snapshot and visit.snapshot.get("error"))
-    return not (visit.is_overdue or visit.moved_to or has_error) and all(200 <= status < 400 for status in statuses)
+    return not (visit.is_overdue or visit.moved_to or has_error) and all(
+        200 <= status < 400 for status in statuses
+    )
 
 
 def _note_links(visit: Visit, base: str, routes: str) -> Generator[None, None, None]:
@@ -87,6 +89,7 @@ def _judge_mishaps(visit: Visit, html: bytes, error: str) -> bool:
         document.end_as("renderFailed", str(missed[0]))
         return missed[0].may_pass
     if is_empty:
+        error = error.encode(errors="replace").decode()  # A script's string may hold half a character.
         document.end_as("renderFailed", f"it is empty after a script's error: {printable(error)}")
     elif missed:
         document.detail = f"{RENDERED_THOUGH} {missed[0]}"

@@ -53,7 +53,12 @@ def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve, progra
     web.routes |= dict.fromkeys(leaves, reply("leaf", content_type="text/plain"))
 
     done = larbin(
-        "crawl", web.url(), "-s", f"render all useSitemaps no renderBrowser {program(browser)}", "-s", f"renderOrigins {cdn.url()} end"
+        "crawl",
+        web.url(),
+        "-s",
+        f"render all useSitemaps no renderBrowser {program(browser)}",
+        "-s",
+        f"renderOrigins {cdn.url()} end",
     )
 
     pages = ["/", "/threads", "/moves", "/deep/pushes", "/latin", "/drawn-out", *leaves]

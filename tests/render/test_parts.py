@@ -25,6 +25,7 @@ from larbin_py.web.urls import resolve_with_routes
         ([{"query": "{ a }"}, {"query": "mutation { b }"}], False),
         ({"extensions": {"persistedQuery": {}}}, False),
         ({"query": "red shoes"}, False),
+        ({"query": "{ a }", "variables": json.loads("[" * 100 + "]" * 100)}, False),
         ([], False),
     ],
 )
