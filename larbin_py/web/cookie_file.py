@@ -22,11 +22,12 @@ def read_cookies(text: str) -> dict[int, tuple[str, Cookie]]:
         raise ValueError("line 1: this is JSON; export the cookies in the Netscape format (cookies.txt)")
     cookies = {}
     for number, line in enumerate(text.split("\n"), 1):
-        if (line := line.strip()).lower().startswith(_HTTP_ONLY):
+        if http_only := (line := line.strip()).lower().startswith(_HTTP_ONLY):
             line = line[len(_HTTP_ONLY) :]
         if line and not line.startswith("#"):
             try:
-                cookies[number] = _read_line(line)
+                host, cookie = _read_line(line)
+                cookies[number] = host, cookie._replace(for_scripts=not http_only)
             except ValueError as error:
                 raise ValueError(f"line {number}: {error}") from None
     return cookies

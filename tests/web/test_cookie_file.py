@@ -30,7 +30,8 @@ LINE = f"a.test\tFALSE\t/\tFALSE\t0\tid\t{SECRET}"
     ],
 )
 def test_lines_as_programs_and_people_write_them(line, host, cookie):
-    assert read_cookies(f"# Netscape HTTP Cookie File\n\n{line}\n") == {3: (host, Cookie(*cookie))}
+    expected = Cookie(*cookie, for_scripts="#HttpOnly_" not in line)
+    assert read_cookies(f"# Netscape HTTP Cookie File\n\n{line}\n") == {3: (host, expected)}
 
 
 def test_a_damaged_line_is_read_or_refused_and_never_quoted(rounds):
