@@ -77,10 +77,10 @@ WORKLOADS = {
 }  # fmt: skip
 
 
-def measure(workload, command, seed, *, is_ours):
+def measure(workload, command, *, is_ours):
     """One run. Ours must have stored what the server sent."""
     our_check = COMMITTED if workload.stop_after else STORED
-    web = f"{workload.web} --seed {seed} --stop-after {workload.stop_after}"
+    web = f"{workload.web} --stop-after {workload.stop_after}"
     result = testweb(web, command, workload.check or our_check * is_ours)
     if not is_ours:
         return result
@@ -93,11 +93,11 @@ def measure(workload, command, seed, *, is_ours):
     return result
 
 
-def compare(name, workload, runs, seed):
+def compare(name, workload, runs):
     results = {contender: [] for contender in workload.contenders}
     for _ in range(runs):
         for contender, command in workload.contenders.items():
-            result = measure(workload, command, seed, is_ours=contender == "larbin-py")
+            result = measure(workload, command, is_ours=contender == "larbin-py")
             print(f"  {contender}: {result}", file=sys.stderr)
             results[contender].append(result)
     work = [result["fetched"] for series in results.values() for result in series]
@@ -128,11 +128,13 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1, help="another seed gives a web that nobody tuned to")
+    parser.add_argument("--size", default="", help="so do other sizes, as in '--hosts 600 --pages 45'")
     args = parser.parse_args()
     if unknown := set(args.workloads) - WORKLOADS.keys():
         parser.error(f"no such workload: {', '.join(unknown)}")
     for name in args.workloads or WORKLOADS:
-        compare(name, WORKLOADS[name], args.runs, args.seed)
+        workload = WORKLOADS[name]
+        compare(name, workload._replace(web=f"{workload.web} {args.size} --seed {args.seed}"), args.runs)
 
 
 if __name__ == "__main__":
