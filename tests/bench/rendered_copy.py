@@ -67,6 +67,7 @@ def replay(browser, folder, tools):
     listed = {
         int(found[1]): page["url"] for page in pages if (found := re.search(r"/articles/(\d+)$", page["url"]))
     }
+    (folder / "config.yaml").write_text("client_side_replay: true\n")
     with contextlib.ExitStack() as stack:
         start(stack, tools / "bin/wayback", "-b", "127.0.0.1", "-p", port := free_port(), "-d", folder)
         wait_for(lambda: listens(("127.0.0.1", port)))
@@ -74,7 +75,11 @@ def replay(browser, folder, tools):
         for number, url in sorted(listed.items())[::8]:
             with contextlib.closing(browser.new_page()) as tab:
                 tab.goto(f"http://127.0.0.1:{port}/site/{url}")
-                shown += shows(tab.frame_locator("#replay_iframe"), number)
+                frame = tab.frame_locator("#replay_iframe")
+                if route := url.partition("#")[2]:  # pywb does not pass it on to its frame.
+                    frame.get_by_role("link").first.wait_for()
+                    frame.locator("body").evaluate("(_, route) => location.hash = route", route)
+                shown += shows(frame, number)
     return {"wacz_valid": valid, "wacz_listed": len(listed), "pywb_replayed": shown}
 
 
