@@ -157,7 +157,7 @@ MEANINGS: dict[Outcome, tuple[str, str]] = {
 
 # The detail of a page that was not rendered, and has little or no content as the server sent it.
 LOOKS_LIKE_SHELL = "it looks like a shell that scripts fill in; see --render"
-# How the detail of a page begins that did not get all that its scripts asked for.
+# How the detail of a page begins that is empty, or did not get all that its scripts asked for.
 RENDERED_THOUGH = "rendered though"
 # The reply is a page, or the start of one.
 WITH_CONTENT: frozenset[Outcome] = frozenset(

@@ -96,9 +96,7 @@ def _script_lines(g: Global) -> list[str]:
         lines.append(f"{count_of(events['shells'], 'page')} {what} that scripts fill in. {advice}")
     if count := events["rendered_without"]:
         where = f"see `detail` in {os.path.relpath(g.folder.log)}"
-        lines.append(
-            f"The scripts of {count_of(count, 'page')} did not get all that they asked for; {where}."
-        )
+        lines.append(f"Something may be missing from {count_of(count, 'rendered page')}; {where}.")
     return lines
 
 

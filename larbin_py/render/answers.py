@@ -37,7 +37,7 @@ def fulfilment(
     ]
     headers += [("Set-Cookie", f"{pair}; Path=/") for pair in cookies]
     body = bytearray()
-    for piece in pieces:
+    for piece in () if ask.method == "HEAD" else pieces:  # It was sent as a GET.
         body += piece
         yield
     if ask.kind == "Document" and reply.media_type == "text/html":

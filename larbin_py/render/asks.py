@@ -67,7 +67,9 @@ class Ask(NamedTuple):
     @property
     def only_reads(self) -> bool:
         """A crawler must change nothing, and only of a GraphQL query does a POST itself say that."""
-        return self.method == "GET" or (self.method == "POST" and self.is_data and _is_query(self.body))
+        return self.method in ("GET", "HEAD") or (
+            self.method == "POST" and self.is_data and _is_query(self.body)
+        )
 
     def fields(self) -> tuple[Field, ...]:
         """The headers that go along."""

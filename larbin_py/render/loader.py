@@ -55,6 +55,7 @@ class _DataRequest:
     ticket: ResourceTicket
     request: Request
     seconds: float = 0.0
+    has_begun: bool = False  # whether its reply has
 
 
 class Loader:
@@ -135,14 +136,21 @@ class Loader:
         )
         if order.is_data:
             self._data_requests[want] = _DataRequest(ticket, request)
-        return self._fetcher.prepare(request, _limit_size, partial(self._ended, want, ticket))
+        return self._fetcher.prepare(
+            request, partial(self._head_came, want), partial(self._ended, want, ticket)
+        )
+
+    def _head_came(self, want: Want, reply: Reply) -> None:
+        reply.limit = min(reply.limit or MAX_SIZE, MAX_SIZE)
+        if sent := self._data_requests.get(want):
+            sent.has_begun = True
 
     # ---- It ends ----
 
-    def cut_off_data(self, elapsed: float, longest: float) -> None:
+    def cut_off_data(self, elapsed: float, longest: float, *, throttled: bool) -> None:
         """A long poll would keep its page's clock from moving, and its host's socket from other pages."""
         for want, sent in list(self._data_requests.items()):
-            sent.seconds += elapsed
+            sent.seconds += 0 if throttled and sent.has_begun else elapsed
             if sent.seconds > longest and self._fetcher.cancel(sent.request):
                 self._ended(want, sent.ticket, NoResponse(TOO_SLOW, "url", sent=True))
 
@@ -230,7 +238,3 @@ def outcome_of(status: int) -> Outcome:
 
 def _name_of(order: Order) -> str:
     return f"{order.url} {digest_of(order.body)}" if order.body else order.url
-
-
-def _limit_size(reply: Reply) -> None:
-    reply.limit = min(reply.limit or MAX_SIZE, MAX_SIZE)

@@ -1,7 +1,7 @@
 // Runs in each page before its own scripts. The tab draws no frames, so all that waits for one gets a timer here.
 // Nothing in this file is needed for safety: a page can undo it.
 (() => {
-  const { setTimeout, clearTimeout, MutationObserver } = window;
+  const { setTimeout, clearTimeout, setInterval, MutationObserver } = window;
   const now = performance.now.bind(performance);
   const QUIET_MS = 1000, ROUND_MS = 5000, SCREENS_IN_VIEW = 20;
 
@@ -60,19 +60,58 @@
     return [`${width} ${height}`, entry];
   });
 
+  // Animations end at once, since their events would come with a frame.
+  const end = (animation) => {
+    if (animation.playState !== "running" || !isFinite(animation.effect?.getComputedTiming().endTime)) return;
+    const { transitionProperty: propertyName, animationName, effect } = animation;
+    animation.finish();
+    animation.dispatchEvent(new AnimationPlaybackEvent("finish"));
+    if (propertyName) effect.target?.dispatchEvent(new TransitionEvent("transitionend", { bubbles: true, propertyName }));
+    if (animationName) effect.target?.dispatchEvent(new AnimationEvent("animationend", { bubbles: true, animationName }));
+  };
+  setInterval(() => document.getAnimations().forEach(end), 200);
+  const { animate } = Element.prototype;
+  Element.prototype.animate = function (...values) {
+    const animation = animate.apply(this, values);
+    setTimeout(() => end(animation));
+    return animation;
+  };
+
+  // No image is loaded, but a script that waits for one goes on.
+  const images = new Set();
+  const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src");
+  Object.defineProperty(HTMLImageElement.prototype, "src", {
+    ...source,
+    set(value) {
+      source.set.call(this, value);
+      if (!this.src.startsWith("http")) return;
+      images.add(this.src);
+      setTimeout(() => this.dispatchEvent(new Event("load")), untilFrame());
+    },
+  });
+  HTMLImageElement.prototype.decode = async () => {};
+
   const { attachShadow } = Element.prototype;
   Element.prototype.attachShadow = function (options) { return attachShadow.call(this, { ...options, mode: "open" }); };
 
   // These cannot work here. A page that sees them missing does without.
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport", "SharedWorker"]) delete window[name];
-  delete Navigator.prototype.serviceWorker;
+  if (window.ServiceWorkerContainer) ServiceWorkerContainer.prototype.register = () => new Promise(() => {});
   window.alert = window.print = () => {};
+  // What came before in this tab, and what comes after, is another page's business.
+  History.prototype.back = History.prototype.forward = History.prototype.go = () => {};
+  for (const type of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
+    addEventListener(type, (event) => event.stopImmediatePropagation(), true);
+  }
 
   // The clock does not wait for work on other threads.
   const working = new Set();
   for (const [owner, names] of [
     [WebAssembly, ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]],
     [window.SubtleCrypto?.prototype, ["decrypt", "deriveBits", "deriveKey", "digest", "generateKey", "importKey", "verify"]],
+    [window.CacheStorage?.prototype, ["has", "keys", "match", "open"]],
+    [window.Cache?.prototype, ["keys", "match", "matchAll", "put"]],
+    [Blob.prototype, ["arrayBuffer", "text"]],
   ]) {
     for (const name of owner ? names : []) {
       const original = owner[name];
@@ -82,6 +121,17 @@
         return promise.finally(() => working.delete(promise));
       };
     }
+  }
+  for (const [owner, name] of [[IDBFactory.prototype, "open"], [IDBDatabase.prototype, "transaction"]]) {
+    const original = owner[name];
+    owner[name] = function (...values) {
+      const work = original.apply(this, values);
+      working.add(work);
+      for (const type of name === "open" ? ["success", "error", "blocked"] : ["complete", "abort"]) {
+        work.addEventListener(type, () => working.delete(work));
+      }
+      return work;
+    };
   }
   window.Worker = class extends Worker {
     constructor(...values) {
@@ -102,6 +152,7 @@
   const begin = () => {
     frames = nextFrame = 0;
     error = "";
+    images.clear();
     changes.disconnect();
     setTimeout(() => changes.observe(document, { subtree: true, childList: true, characterData: true }), ROUND_MS - 2 * QUIET_MS);
   };
@@ -112,6 +163,9 @@
   const answer = (question, isSo) => addEventListener(`larbin-${question}`, (event) => isSo() && event.preventDefault());
   answer("busy", () => working.size);
   answer("restless", () => now() - changed < QUIET_MS);
-  addEventListener("larbin-error", () => dispatchEvent(new CustomEvent("larbin-error-is", { detail: error })));
   answer("docsify", () => window.$docsify || window.Docsify);
+  addEventListener("larbin-ask", () => {
+    const detail = [String(error).slice(0, 200).replaceAll("\n", " "), ...images].join("\n");
+    dispatchEvent(new CustomEvent("larbin-tell", { detail }));
+  });
 })();

@@ -46,6 +46,7 @@ _FLAGS = (
     "--disable-quic",
     "--block-new-web-contents",
     "--deny-permission-prompts",
+    "--blink-settings=imagesEnabled=false",
     "--no-pings",
     "--no-first-run",
     "--mute-audio",
@@ -79,7 +80,7 @@ class BrowserProcess:
         if not settings.render_sandbox:
             command.append("--no-sandbox")
         if not settings.get_requisites:
-            command += ["--blink-settings=imagesEnabled=false", "--disable-remote-fonts"]
+            command.append("--disable-remote-fonts")
         _sweep_profiles(folder := _temporary_folder())
         profile = Path(tempfile.mkdtemp(prefix=_PROFILE_PREFIX, dir=folder))
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}

@@ -76,7 +76,9 @@ class Renderer:
             self._tended = now
             self._tabs.tend(settings, now, elapsed, held=sockets <= 0)
             if sockets > 0:
-                self._loader.cut_off_data(elapsed, settings.render_timeout / 2)
+                self._loader.cut_off_data(
+                    elapsed, settings.render_timeout / 2, throttled=bool(settings.bandwidth)
+                )
                 self._pipeline.start(self._queue.robots_turns(now), proxy_address)
         self._tabs.hand_out(settings, now)
         if self._browser.is_behind:
@@ -119,7 +121,7 @@ class Renderer:
         self._count(ticket.site, 1, len(markup))
         yield from self._show_quickly(visit)
         self._count(ticket.site, -1, len(markup))
-        transient = yield from judge(visit)
+        transient = yield from judge(visit, markup)
         if "#" not in ticket.url and any("#" in url for url in document.scripted_links):
             self._loader.keep_document(ticket.url, response, self._clock.now)
         if choice and document.rendered and document.outcome == "success":
@@ -128,7 +130,7 @@ class Renderer:
             # Where links are not followed, the URL is still owed its content.
             document.end_as("err30X")
             document.redirect, document.rendered = document.moved_to, None
-        self.rendered += bool(document.rendered and not transient)
+        self.rendered += bool(document.rendered) and document.outcome == "success"
         return transient
 
     def _count(self, site: Site, change: int, size: int) -> None:

@@ -59,10 +59,12 @@
   const labels = all("title, meta, link[rel=canonical]").map((element) => element.outerHTML).sort();
   const images = all("img").map((image) => image.getAttribute("src"));
   for (const unseen of all("head, script, style")) unseen.remove();
-  const text = hash(root.textContent.replace(/\s+/g, ""));
+  const letters = root.textContent.replace(/\s+/g, ""), text = hash(letters);
+  if (waitIfRestless && letters.length < 20 && !hrefs.length) return "restless"; // It may be waiting on a long timer.
   const snapshot = { html, routes, base: base.slice(0, 65536), text, gist: text + hash([labels, images, hrefs].join()) };
-  addEventListener("larbin-error-is", ({ detail }) => (snapshot.error = typeof detail === "string" ? detail.slice(0, 200) : ""), { once: true });
-  is("error");
+  const hear = ({ detail }) => ([snapshot.error, ...snapshot.images] = String(detail).slice(0, 200_000).split("\n"));
+  addEventListener("larbin-tell", hear, { once: true });
+  dispatchEvent(new Event("larbin-ask"));
   try {
     return { ...snapshot, cookies: document.cookie };
   } catch {

@@ -61,6 +61,7 @@ class Tab:
         self.shell = self.text = ""  # digests of the HTML that it runs, and of the text that it last showed
         self._pages = self._restless_rounds = self._busy_rounds = self._world = 0
         self._is_closed = False
+        self.is_leaving = False  # whether the last page has yet to make way for this one
         # A context of its own keeps its storage apart from any other site's, and ends with it.
         devtools.call("Target.createBrowserContext", then=self._has_context)
 
@@ -130,7 +131,7 @@ class Tab:
 
     def _navigate(self, _: object = None) -> None:
         if self.guest:
-            self._world = 0
+            self._world, self.is_leaving = 0, self._pages > 1
             self._call("Page.navigate", {"url": self.guest.url}, self._navigated)
 
     def _navigated(self, result: Json) -> None:
@@ -159,6 +160,8 @@ class Tab:
             self._call("Page.handleJavaScriptDialog", {"accept": params["type"] == "beforeunload"})
         elif not self.guest:
             return
+        elif method == "Page.frameNavigated":
+            self.is_leaving = False
         elif method == "Page.navigatedWithinDocument" and params["frameId"] == self.target:
             self.guest.on_history(params["url"])
         elif method == "Emulation.virtualTimeBudgetExpired":
@@ -183,6 +186,10 @@ class Tab:
         }
 
         self._run_script("snapshot.js", options, self._has_snapshot)
+
+    def interrupt(self) -> None:
+        """Ends the script that is running, so that a snapshot can be taken."""
+        self._call("Runtime.terminateExecution")
 
     def _run_script(self, name: str, options: Json, then: Callable[[object], None]) -> None:
         """In a world of its own, where the page's scripts have changed no prototype."""

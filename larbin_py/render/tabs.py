@@ -9,7 +9,8 @@ from larbin_py.render.tab import Tab
 from larbin_py.render.visit import Visit
 
 _IDLE_SECONDS = 30
-_SNAPSHOT_SECONDS = 5  # for a page that is overdue to show what it has
+_LEAVING_SECONDS = 5
+_INTERRUPT_SECONDS, _SNAPSHOT_SECONDS = 1.5, 5  # for a page that is overdue to show what it has
 _PATIENCE_SECONDS = 2  # A page that waits longer for a host's turn makes way for one that need not.
 _MAX_EVICTIONS = 10  # A page that asks for a new URL each time would never get further.
 _USUAL_SECONDS = 2  # A page that takes longer keeps no other from starting.
@@ -79,7 +80,7 @@ class Tabs:
         return self._browser.open_tab(visit.origin)
 
     def tend(self, settings: Settings, now: float, elapsed: float, *, held: bool) -> None:
-        """Enforce the limits. While the whole crawl is `held`, no page's time counts."""
+        """Enforce the limits. Time that goes on our own waits or on bondWidth does not count."""
         for idle in [tab for tab in self._browser.tabs if not tab.guest]:
             if now > idle.since + _IDLE_SECONDS:
                 idle.close()
@@ -92,9 +93,8 @@ class Tabs:
             elif queued := [load for load in visit.pending() if not load.is_sent]:
                 if min(load.began for load in queued) < now - _PATIENCE_SECONDS:
                     self._make_way(visit, settings)
-            elif not (held and visit.pending()):
-                visit.seconds += elapsed
-                self._check_time(visit, tab, settings.render_timeout)
+            elif not ((held or settings.bandwidth) and visit.pending()):
+                self._check_time(visit, tab, settings.render_timeout, elapsed)
 
     def _make_way(self, visit: Visit, settings: Settings) -> None:
         is_crowded = len(self._shown) >= settings.render_tabs or visit.wants_solitude
@@ -103,12 +103,17 @@ class Tabs:
             visit.evict()
             self._shown = [each for each in self._shown if each.tab]
 
-    def _check_time(self, visit: Visit, tab: Tab, limit: float) -> None:
-        if visit.seconds > limit + min(limit, _SNAPSHOT_SECONDS) and visit.is_overdue:
-            visit.evict()
-        elif visit.seconds > limit and not visit.is_overdue:
+    def _check_time(self, visit: Visit, tab: Tab, limit: float, elapsed: float) -> None:
+        before, visit.seconds = visit.seconds, visit.seconds + elapsed
+        if tab.is_leaving and visit.seconds > min(limit, _LEAVING_SECONDS):
+            visit.evict()  # It is not to blame, and gets another tab.
+        elif before <= limit < visit.seconds:
             visit.is_overdue = True
             tab.take_snapshot(at_once=True)
+        elif before <= limit + _INTERRUPT_SECONDS < visit.seconds:
+            tab.interrupt()
+        elif visit.seconds > limit + _SNAPSHOT_SECONDS:
+            visit.evict()
 
     def abandon(self) -> None:
         self._waiting.clear()

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("profiles")
 
 def test_a_bad_page_costs_only_itself(larbin, web):
     web.routes = {
-        "/endless": shell("for (;;);"),
+        "/endless": shell("say('so ', 'far'); for (;;);"),
         "/hungry": shell("const kept = []; for (;;) kept.push(new Array(3e7).fill(0.5))"),
         "/giant": shell("say('x'.repeat(9e6))", "<style>p {display: none}</style>"),
         "/lacking": reply("<div id=app></div><script src=/gone.js></script>"),
@@ -25,11 +25,13 @@ def test_a_bad_page_costs_only_itself(larbin, web):
         "/blank": shell("location = 'about:blank'"),
         "/polls": shell("say('some ', 'text '.repeat(300)); fetch('/poll')"),
         "/poll": [60],
+        "/wiped": shell("document.body.replaceChildren(); fail()", "<p>" + "A sent word. " * 100),
+        "/empty": shell(""),
         "/fine": shell("say('fi', 'ne')"),
     }
     paths = [path for path in web.routes if path != "/poll"]
 
-    done = larbin("fetch", "--render", *map(web.url, paths), "-s", "renderTimeout 4", expect=1)
+    done = larbin("fetch", *map(web.url, paths), "-s", "render all renderTimeout 4", expect=1)
 
     log = larbin.by_url("crawl")
     # On a busy machine, time may run out before memory does.
@@ -41,9 +43,14 @@ def test_a_bad_page_costs_only_itself(larbin, web):
         "buffers": ("renderFailed", "it is empty after a script's error: Uncaught RangeError: Array buffer allocation failed"),
         "blank": ("renderFailed", "its scripts left no document to read"),
         "polls": ("success", f"rendered though {web.url('/poll')} ended as timeout (it took half of renderTimeout)"),
+        "wiped": ("renderFailed", "it is empty after a script's error: Uncaught ReferenceError: fail is not defined"),
+        "empty": ("success", "rendered though it still has no content"),
         "fine": ("success", None),
     }  # fmt: skip
     assert "renderTimeout: " in done.stderr
+    text = texts(larbin)
+    assert "so far" in text[web.url("/endless")]
+    assert "A sent word." in text[web.url("/wiped")]
     stored = {record.url: record.content for record in larbin.records(within="crawl")}
     assert all(web.routes[path].endswith(stored[web.url(path)]) for path in paths)
 

@@ -39,7 +39,14 @@ def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve, progra
         "/links.json": data(["/threads", "/moves", "/deep/pushes", "/latin", "/drawn-out"]),
         "/threads": shell(
             f"""new Worker("/worker.js").onmessage = (event) => say(event.data);
-            WebAssembly.compile({WASM}).then(() => say("wasm", "Done"));""",
+            WebAssembly.compile({WASM}).then(() => say("wasm", "Done"));
+            indexedDB.open("x").onsuccess = () => say("stored", "Data");
+            Object.assign(new Image(), {{onload: () => say("image", "Loaded")}}).src = "/image.png";
+            document.body.animate({{opacity: 0}}, 300).onfinish = () => say("anim", "ated");
+            document.body.ontransitionend = () => say("trans", "ition");
+            document.body.offsetTop; document.body.style = "transition: color 1s; color: red";
+            navigator.serviceWorker.register("/service.js"); history.back();
+            fetch("/links.json", {{method: "HEAD"}}).then(r => say("head", r.status));""",
             head,
         ),
         "/worker.js": script("fetch('/word.json').then(r => r.json()).then(postMessage)"),
@@ -47,7 +54,7 @@ def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve, progra
         "/moves": shell("location.replace('/moved-' + 'to')", head),
         "/deep/pushes": shell("history.pushState(0, '', '/other/pushed'); link('sibling')"),
         "/latin": reply("<body>é<script>document.write('à' + 'è')</script>".encode("latin-1"), content_type="text/html; charset=latin1"),
-        "/drawn-out": shell("let n = 0; const step = () => ++n < 12 ? (say(n), setTimeout(step, 700)) : say('last', 'Step'); step()"),
+        "/drawn-out": shell("let n = 0; const step = () => ++n < 12 ? (say(n), setTimeout(step, 700)) : say('last', 'Step'); setTimeout(step, 8000)"),
     }  # fmt: skip
     leaves = ["/in-shadow", "/moved-to", "/other/pushed", "/other/sibling"]
     web.routes |= dict.fromkeys(leaves, reply("leaf", content_type="text/plain"))
@@ -64,13 +71,21 @@ def test_all_that_a_page_waits_for_is_in_its_document(larbin, web, serve, progra
     pages = ["/", "/threads", "/moves", "/deep/pushes", "/latin", "/drawn-out", *leaves]
     assert larbin.outcomes("crawl") == {web.url(path): "success" for path in pages}
     assert "10 pages, 6 rendered" in done.stderr
-    assert "The scripts of 1 page did not get all" in done.stderr
+    assert "Something may be missing from 1 rendered page" in done.stderr
     text = texts(larbin)
     assert text.keys() == set(map(web.url, pages))
     words = {"cdnScript", "frameIdle", "inViewtrue", "shadowText", "slotText", "robotsRefused"}
     assert words <= set(text[web.url()].split())
     assert "Turn scripts on" not in text[web.url()]
-    assert set(text[web.url("/threads")].split()) == {"fromWorker", "wasmDone"}
+    assert set(text[web.url("/threads")].split()) == {
+        "fromWorker",
+        "wasmDone",
+        "storedData",
+        "imageLoaded",
+        "animated",
+        "transition",
+        "head200",
+    }
     assert text[web.url("/latin")].strip() == "éàè"
     assert "lastStep" in text[web.url("/drawn-out")]
 
