@@ -34,6 +34,7 @@ _EMPTY_VIEW = re.compile(
     rb"<(?:main|[\w-]*-(?:root|app|view)|div [^<>]{0,200}?\b(?:ng|ui)-view)(?![\w-])[^<>]*+>\s*+</"
 )
 _ASKS_FOR_SCRIPTS = re.compile(rb"(?i)javascript")
+_REFRESH = re.compile(rb"""(?<!<noscript>)<meta http-equiv=["']?refresh["']? content=["']?0""")
 _PLACEHOLDER = re.compile(rb"(?im)^(?:loading|please wait)\b.{0,30}$|\{\{[^{}]{1,80}\}\}")
 
 
@@ -58,6 +59,8 @@ def shell_reason(markup: bytes, links: int = 0) -> Reason | None:
         return "noscript"
     if _PLACEHOLDER.search(content):
         return "placeholder"
+    if _REFRESH.search(markup):  # a stub for a page that has moved
+        return None
     # So much text in links or in a header is a list of headlines, or an article in the wrong element.
     return "noContent" if len(content) < _NO_CONTENT and len(text) < _LARGEST_FURNITURE else None
 

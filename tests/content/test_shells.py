@@ -37,6 +37,7 @@ FOOTER = f"<footer>{PROSE}</footer>"
         ('<div id="root"></div>', None),
         ('<h1>Hello</h1><script type="application/ld+json">{}</script>', None),
         (f"{BLURB}{SCRIPT}", None),
+        (f'<meta http-equiv="refresh" content="0;URL=/new"><p>Redirecting{SCRIPT}', None),
         (f'<div id="root">{PROSE}</div><noscript>Enable JavaScript</noscript>{SCRIPT}', None),
         (
             f'{BLURB}<div id="app-banner"></div><div data-id="app"></div><x-app-attrs></x-app-attrs>{SCRIPT}',

@@ -101,7 +101,7 @@ _SVELTE = {
     "index.html": f'{_HEAD}<header><a href="/">Coast</a></header><main></main><footer>{" ".join(_WORDS * 8)}</footer>'
     '<script type="module" src="/main.js"></script>',
 }
-_ANGULARJS = """<body ng-app="coast"><div ng-view></div><script src="/angular.min.js"></script><script src="/angular-route.min.js"></script>
+ANGULARJS = """<body ng-app="coast"><div ng-view></div><script src="/angular.min.js"></script><script src="/angular-route.min.js"></script>
     <script>angular.module('coast', ['ngRoute']).config($routeProvider => $routeProvider.when('/articles/:id', {
       template: `<h1>{{article.title}}</h1><p ng-repeat="text in article.paragraphs">{{text}}</p>
         <ul><li ng-repeat="link in article.related"><a ng-href="#!/articles/{{link.id}}">{{link.title}}</a></ul>`,
@@ -170,7 +170,7 @@ def _build_scripted(cache):
             files, parts = _plain(articles, index), "docsify/lib/themes/pure.css"
         elif framework == "angularjs":
             files, parts = (
-                {"index.html": _HEAD + _ANGULARJS},
+                {"index.html": _HEAD + ANGULARJS},
                 "angular/angular.min.js angular-route/angular-route.min.js",
             )
         elif framework == "redoc":

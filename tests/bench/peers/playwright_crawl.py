@@ -34,7 +34,8 @@ WATCH_TIMERS = """{
   }
   window.clearTimeout = id => { pending.delete(id); clear(id) }
   window.idle = async () => {
-    do await new Promise(go => set(() => requestIdleCallback(go, {timeout: 20}), 4)); while (pending.size)
+    do await new Promise(go => set(() => requestIdleCallback(go, {timeout: 200}), 4))
+    while (pending.size || document.readyState != "complete")
   }
 }"""
 READ = """async () => {
