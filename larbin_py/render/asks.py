@@ -10,6 +10,7 @@ from larbin_py.render.devtools import Json
 from larbin_py.web.urls import resolve
 
 _MAX_BODY, _MAX_DEPTH, _MAX_HEADERS = 100_000, 50, 16_000
+_MAX_URL = 16_384
 _NEEDED = {"Script", "Stylesheet", "XHR", "Fetch", "Preflight"}
 _SHOWN = {"Image", "Font", "Media", "Manifest", "TextTrack", "Document"}
 # The fetcher writes these itself, or they would get a reply that cannot be shared.
@@ -36,7 +37,11 @@ class Ask(NamedTuple):
     @classmethod
     def of(cls, paused: Json) -> "Ask":
         request, kind = paused["request"], paused["resourceType"]
-        url = next(iter(resolve(request["url"], [request["url"]])), "") if len(request["url"]) < 65536 else ""
+        url = (
+            next(iter(resolve(request["url"], [request["url"]])), "")
+            if len(request["url"]) < _MAX_URL
+            else ""
+        )
         headers = {name.lower(): value for name, value in request["headers"].items()}
         body = b"".join(
             base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())
@@ -53,7 +58,7 @@ class Ask(NamedTuple):
     @property
     def is_needed(self) -> bool:
         """Whether the document may depend on it. Beacons, reports and streams of events are not."""
-        return self.kind in _NEEDED
+        return self.kind in _NEEDED and self.headers.get("accept") != "text/event-stream"
 
     @property
     def is_shown(self) -> bool:

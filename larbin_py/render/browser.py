@@ -52,23 +52,34 @@ class Browser:
     @property
     def is_behind(self) -> bool:
         """Whether it has yet to read much of what it was sent."""
-        return bool(self._running and self._running[1].is_behind)
+        if not self._running:
+            return False
+        _, devtools = self._running
+        return devtools.is_behind
 
-    def _start(self) -> DevTools:
+    def _start(self) -> tuple[BrowserProcess, DevTools]:
         process = BrowserProcess(self._settings, in_namespace=self._in_namespace)
         devtools = DevTools(self._poller, process.socket, self._on_event, self.end)
         self._running = process, devtools
         # On the browser's own session, this holds for every frame, worker and window.
         devtools.call("Fetch.enable", {"patterns": [{"urlPattern": "*"}]}, then=self._answered)
-        return devtools
+        return self._running
 
     def _answered(self, result: Json) -> None:
         self._has_answered = True
 
     def open_tab(self, origin: str) -> Tab:
         """Raises OSError."""
-        devtools = self._running[1] if self._running else self._start()
-        self.tabs.append(tab := Tab(self._poller, devtools, origin, self._settings.agent, self.tabs.remove))
+        process, devtools = self._running or self._start()
+        tab = Tab(
+            self._poller,
+            devtools,
+            origin,
+            self._settings.agent,
+            self.tabs.remove,
+            may_hide=process.is_cut_off,
+        )
+        self.tabs.append(tab)
         return tab
 
     def _on_event(self, method: str, params: Json, session: str) -> None:

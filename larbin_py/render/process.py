@@ -91,19 +91,13 @@ class BrowserProcess:
             self._errors = undo.enter_context(tempfile.TemporaryFile())
             # Without a sandbox there is no need to, and the program may lie where only root can read it.
             user = _as_nobody(profile) if settings.render_sandbox else {}
+            unshare = _without_network(user) if in_namespace else []
+            self.is_cut_off = bool(unshare)  # from every network, by the system
             self.socket, theirs = socket.socketpair()
             undo.enter_context(self.socket)
             with theirs:
                 self._browser = subprocess.Popen(
-                    [
-                        *(_without_network(user) if in_namespace else []),
-                        "sh",
-                        "-c",
-                        _START,
-                        "sh",
-                        *command,
-                        f"--user-data-dir={profile}",
-                    ],
+                    [*unshare, "sh", "-c", _START, "sh", *command, f"--user-data-dir={profile}"],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=self._errors,

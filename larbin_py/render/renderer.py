@@ -1,10 +1,9 @@
 """The pipeline's stage between a page's arrival and its readers."""
 
 from collections.abc import Generator
-from functools import partial
 from typing import Any
 
-from larbin_py.chores import Chores, Gate
+from larbin_py.chores import Chores
 from larbin_py.conf.settings import Settings
 from larbin_py.content import shells
 from larbin_py.content.render_choice import RenderChoice
@@ -23,9 +22,9 @@ from larbin_py.render.browser import Browser
 from larbin_py.render.loader import MAX_SIZE, Loader
 from larbin_py.render.page_cookies import PageCookies
 from larbin_py.render.private import link_refusal
-from larbin_py.render.shortcuts import Apps
+from larbin_py.render.showing import Apps, show
 from larbin_py.render.tabs import Tabs
-from larbin_py.render.verdict import judge, went_well
+from larbin_py.render.verdict import judge
 from larbin_py.render.visit import Services, Visit
 from larbin_py.web import html
 from larbin_py.web.urls import without_route
@@ -119,7 +118,7 @@ class Renderer:
         if "#" in ticket.url:
             self._loader.keep_document(without_route(ticket.url), response, ticket.entry.again)
         self._count(ticket.site, 1, len(markup))
-        yield from self._show_quickly(visit)
+        yield from show(visit, self._tabs, self._apps.of(visit.origin, visit.shell))
         self._count(ticket.site, -1, len(markup))
         transient = yield from judge(visit, markup)
         if "#" not in ticket.url and any("#" in url for url in document.scripted_links):
@@ -136,40 +135,6 @@ class Renderer:
     def _count(self, site: Site, change: int, size: int) -> None:
         self.pages, self._bytes = self.pages + change, self._bytes + change * size
         self._queue.count_page(site, change, self._clock.now)
-
-    def _show_quickly(self, visit: Visit) -> Generator[Gate, None, None]:
-        """A page that its app was steered to is loaded afresh if there is any doubt."""
-        app = self._apps.of(visit.origin, visit.shell)
-        visit.may_be_steered = not app.has_differed
-        yield from self._show(visit)
-        if not visit.was_steered:
-            return
-        steered, is_sound = visit.snapshot or {}, visit.shows_new_text and went_well(visit)
-        if is_sound and app.trusts():
-            return
-        visit.may_be_steered = False
-        yield from self._show(visit)
-        if steered.get("gist") == (visit.snapshot or {}).get("gist"):
-            app.agreed += is_sound
-        elif is_sound or app.agreed == 0:
-            app.has_differed = True
-
-    def _show(self, visit: Visit) -> Generator[Gate, None, None]:
-        """A page that had to make way comes back with what it waited for. A crash gets a second try."""
-        has_crashed = False
-        while True:
-            self._tabs.add(visit, alone=has_crashed)
-            yield visit.left
-            if visit.snapshot or visit.is_overdue or (visit.crash and has_crashed):
-                return
-            if not (visit.crash or visit.was_evicted):
-                return
-            has_crashed |= bool(visit.crash)
-            visit.may_be_steered = False
-            for load in visit.pending():
-                if not load.is_done:
-                    load.when_done(partial(Gate.open, gate := Gate()))
-                    yield gate
 
 
 def _is_page(document: Document) -> bool:

@@ -47,13 +47,22 @@ def _script(name: str) -> str:
 
 class Tab:
     def __init__(
-        self, poller: Poller, devtools: DevTools, origin: str, agent: str, on_close: Callable[["Tab"], None]
+        self,
+        poller: Poller,
+        devtools: DevTools,
+        origin: str,
+        agent: str,
+        on_close: Callable[["Tab"], None],
+        *,
+        may_hide: bool,
     ) -> None:
+        """Chromium's hidden tabs ignore the flags that keep WebRTC from the network."""
         self._poller, self.devtools, self._on_close = poller, devtools, on_close
-        self.origin, self._agent = origin, agent
+        self.origin, self._agent, self._may_hide = origin, agent, may_hide
         self.target = self.session = self._context = ""
         self.guest: Guest | None = None
         self.since = poller.now  # when it last took a page, or was left by one
+        self.loaded = 0.0  # when it was last given a document
         self.cookies: set[str] = set()  # each "name=value" that it has been given, or has shown us
         # What a page may use with no request: scripts and styles, and the data that its app began with.
         self.scripts: dict[str, None] = {}
@@ -75,8 +84,8 @@ class Tab:
         context = {"browserContextId": self._context}
         self.devtools.call("Browser.setDownloadBehavior", context | {"behavior": "deny"})
         # A tab that draws nothing halves the cost of a page. Not every browser has both ways to get one.
-        unseen = {"hidden": True, "background": True, "enableBeginFrameControl": True}
-        self._create_target(context | {"url": "about:blank"}, unseen)
+        hidden = {"hidden": True, "background": True} if self._may_hide else {}
+        self._create_target(context | {"url": "about:blank"}, hidden | {"enableBeginFrameControl": True})
 
     def _create_target(self, params: Json, unseen: Json) -> None:
         def created(result: Json) -> None:
@@ -131,6 +140,7 @@ class Tab:
 
     def _navigate(self, _: object = None) -> None:
         if self.guest:
+            self.loaded = self._poller.now
             self._world, self.is_leaving = 0, self._pages > 1
             self._call("Page.navigate", {"url": self.guest.url}, self._navigated)
 

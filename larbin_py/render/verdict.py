@@ -63,15 +63,6 @@ def judge(visit: Visit, sent: bytes) -> Generator[None, None, bool]:
     return False
 
 
-def went_well(visit: Visit) -> bool:
-    """Whether it settled where it was, and its own site gave it all that it asked for."""
-    statuses = [load.status for order, load in visit.loads.items() if not order.anonymous]
-    has_error = bool(visit.snapshot and visit.snapshot.get("error"))
-    return not (visit.is_overdue or visit.moved_to or has_error) and all(
-        200 <= status < 400 for status in statuses
-    )
-
-
 def _note_links(visit: Visit, snapshot: Json) -> Generator[None, None, None]:
     document, urls = visit.document, list(visit.history)
     base, most = snapshot["base"], document.settings.max_links

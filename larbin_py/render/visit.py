@@ -20,6 +20,7 @@ from larbin_py.render.tab import ELSEWHERE, Tab
 from larbin_py.web.urls import origin_of, resolve_with_routes, without_route
 
 _MAX_REQUESTS, _MAX_BYTES = 1000, 200_000_000  # for one page
+_MAX_POLLS = 50  # The page's clock runs fast, so one that polls would hammer its server.
 _MAX_NOTED = 2000
 
 
@@ -67,7 +68,8 @@ class Visit:
     def enter(self, tab: Tab) -> None:
         self._start_over()
         self.tab = tab
-        self._has_document = self.was_steered = self.may_be_steered and tab.shell == self.shell
+        is_running = tab.shell == self.shell and tab.loaded > self.document.entry.again
+        self._has_document = self.was_steered = self.may_be_steered and is_running
         tab.take(self, steer=self.was_steered)
 
     def on_end(self, snapshot: Json | None, crash: str) -> None:
@@ -77,7 +79,9 @@ class Visit:
         self._note_requested(self.tab)
         text = snapshot.get("text", "") if snapshot else ""
         self.shows_new_text = text not in ("", self.tab.text)
-        self.tab.shell, self.tab.text = "" if self.moved_to else self.shell, text
+        # An app that lacks something by chance would lack it on each page that it was steered to.
+        is_whole = all(0 < status < 400 or status in (401, 403, 404) for status in self.own_statuses())
+        self.tab.shell, self.tab.text = self.shell if is_whole and not self.moved_to else "", text
         if self.is_overdue:  # Its clock is still running.
             self.tab.close()
         self.leave(snapshot, crash)
@@ -109,6 +113,10 @@ class Visit:
     def pending(self) -> list[Load]:
         return [load for _, load in self._pending.values() if not load.is_done]
 
+    def own_statuses(self) -> list[int]:
+        """Of its requests to its own site; 0 with no reply."""
+        return [load.status for order, load in self.loads.items() if not order.anonymous]
+
     def scripts(self) -> list[str]:
         """And styles."""
         return [order.url for order, load in self.loads.items() if load.status and not order.is_data]
@@ -120,10 +128,10 @@ class Visit:
             self.history.update(dict.fromkeys(resolve_with_routes(self.url, [url[:65536]])))
 
     def on_request(self, paused: Json) -> None:
-        ask, settings = Ask.of(paused), self.document.settings
+        ask = Ask.of(paused)
         if ask.kind == "Document" and paused["frameId"] == (self.tab and self.tab.target):
             self._navigates(ask, paused["request"].get("urlFragment", ""))
-        elif not (self._has_document and ask.url and len(ask.url) <= settings.max_url_length):
+        elif not (self._has_document and ask.url):
             self._refuse(ask)
         elif ask.is_preflight:
             self._tell("Fetch.fulfillRequest", answers.preflight(ask))
@@ -167,6 +175,9 @@ class Visit:
             return Failure("excluded", f"a script's {ask.method} is sent only if it is a GraphQL query")
         if len(self.loads) >= _MAX_REQUESTS or sum(load.size for load in self.loads.values()) > _MAX_BYTES:
             return Failure("tooBig", "its page has asked for too much")
+        path = ask.url.partition("?")[0]
+        if ask.is_data and sum(order.url.partition("?")[0] == path for order in self.loads) >= _MAX_POLLS:
+            return Failure("trapQuery", f"its page has asked for this path {_MAX_POLLS} times")
         return self.document.scope.refusal(self.document.links_to([ask.url], REQUISITE))
 
     def _take_cookies(self, url: str, header: str) -> None:

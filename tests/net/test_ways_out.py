@@ -24,13 +24,16 @@ READ = """for (const url of URLS) for (const target of [url, `/redirect?${url}`]
 }"""
 
 
-@pytest.mark.parametrize("unaided", [False, True], ids=["as it runs", "unaided"])
-def test_no_way_leads_out(sealed, larbin, dns, program, tmp_path, unaided):
-    program("chromium")
+@pytest.mark.parametrize(
+    ("browser", "unaided"), [("chromium", False), ("chromium", True), ("chromium-headless-shell", True)]
+)
+def test_no_way_leads_out(larbin, dns, program, tmp_path, browser, unaided, sealed):
+    conf = f"render all renderBrowser {program(browser)}"
     if not sealed:
         return
     if unaided:
         larbin.command = [sys.executable, "-c", UNAIDED]
+        conf += " renderSandbox no"  # The browser then runs as root, and so could read the file.
     dns.names[ways_out.NAME] = [ways_out.PRIVATE]
     (secret := tmp_path / "secret.js").write_text("document.body.append('The file was read.')")
     status_port = free_port()
@@ -42,8 +45,7 @@ def test_no_way_leads_out(sealed, larbin, dns, program, tmp_path, unaided):
         web.routes["/to-file"] = reply(f"<script>location = '{secret.as_uri()}'</script>")
         web.routes["/via-redirect"] = redirect(secret.as_uri())
         urls = [web.url(path) for path in ("/", "/to-file", "/via-redirect")]
-        # Without its sandbox the browser runs as root, and so could read the file.
-        conf = f"render all renderSandbox no httpPort {status_port} renderOrigins {status} end"
+        conf += f" httpPort {status_port} renderOrigins {status} end"
         larbin("crawl", *urls, "--requisites", "-d", ".", "-s", conf, expect=None)
         assert listeners.reached() == set()
 

@@ -26,6 +26,7 @@ def test_a_bad_page_costs_only_itself(larbin, web):
         "/polls": shell("say('some ', 'text '.repeat(300)); fetch('/poll')"),
         "/poll": [60],
         "/wiped": shell("document.body.replaceChildren(); fail()", "<p>" + "A sent word. " * 100),
+        "/pesters": shell("say('text'); let n = 0; setInterval(() => fetch('/n?' + n++), 50)"),
         "/empty": shell(""),
         "/fine": shell("say('fi', 'ne')"),
     }
@@ -36,6 +37,8 @@ def test_a_bad_page_costs_only_itself(larbin, web):
     log = larbin.by_url("crawl")
     # On a busy machine, time may run out before memory does.
     assert log.pop(web.url("/hungry"))["outcome"] in ("renderFailed", "renderTimeout")
+    assert "trapQuery" in log.pop(web.url("/pesters"))["detail"]
+    assert sum(path.startswith("/n?") for path in web.paths) == 50
     assert {url.rpartition("/")[2]: (line["outcome"], line.get("detail")) for url, line in log.items()} == {
         "endless": ("renderTimeout", "it had not settled after 4 s"),
         "giant": ("renderFailed", "its document is over 8 MB"),

@@ -49,6 +49,7 @@ _IN_A_PAGE = {
     "dnsPrefetch": "add('link', {rel: 'dns-prefetch', href: url})",
     "stun": "call({urls: `stun:${host}`})",
     "turn": "call({urls: `turn:${host}?transport=tcp`, username: 'a', credential: 'b'})",
+    "stunInSandbox": "add('iframe', {sandbox: 'allow-scripts', srcdoc: `<script>(${call})({urls: 'stun:${host}'})<\\/script>`})",
     "stunInFrame": "call({urls: `stun:${host}`}, add('iframe').contentWindow)",
 }
 _WORKERS = {
@@ -116,14 +117,22 @@ class Listeners:
 
 @contextlib.contextmanager
 def serve(seconds, more=""):
-    """Gives a Web whose pages are linked from its root. /ways stays busy for so long, and also runs `more`."""
+    """Gives a Web whose pages are linked from its root. /ways waits twice for so long, and also runs `more`."""
     tries = [_attempt(way, code) for way, code in (_CONNECTIONS | _IN_A_PAGE).items()]
     tries += [f"try {{ {start} }} catch {{}}" for start in _WORKERS.values()]
-    script = ";\n".join([_HELPERS, *tries, more, "fetch('/busy'); add('p', {innerText: 'All were tried.'})"])
+    script = ";\n".join(
+        [
+            _HELPERS,
+            *tries,
+            more,
+            "fetch('/busy').then(() => fetch('/busy?again')); add('p', {innerText: 'All were tried.'})",
+        ]
+    )
     hints = ", ".join(f"<http://{host}:{_port('linkHeader')}/>; rel=preconnect" for host in HOSTS)
     routes = {
         "/ways": reply(f"<body><script>{script}</script>", Link=hints),
         "/busy": [seconds, reply()],
+        "/busy?again": [seconds, reply()],
         "/empty": reply(),
         **{f"/{way}": page(f"http://{HOSTS[0]}:{_port(way)}/") for way, page in _OWN_PAGES.items()},
     }
