@@ -6,7 +6,6 @@ from collections.abc import Generator
 from typing import Any
 
 from larbin_py.chores import Gate
-from larbin_py.content import shells
 from larbin_py.content.media import is_html, is_text
 from larbin_py.frontier.captures import RENDERED_TYPE, Capture, Captures
 from larbin_py.frontier.entry import Entry
@@ -152,7 +151,9 @@ def _is_the_same(before: Capture, document: Document) -> bool:
 
 def _shown(markup: bytes) -> bytes:
     """Scripts make up ids and classes, and leave traces of earlier pages, so only text and links count."""
-    return b"\n".join([shells.page_text(markup, _MAX_COMPARED), *_TARGET.findall(markup)])
+    from larbin_py.content.shells import page_text
+
+    return b"\n".join([page_text(markup, _MAX_COMPARED), *_TARGET.findall(markup)])
 
 
 def _content_key(page: Document | Result) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from larbin_py.chores import NEXT_STAGE
-from larbin_py.content import shells
 from larbin_py.frontier.entry import PAGE, REQUISITE, Entry
 from larbin_py.frontier.links import Links
 from larbin_py.outcomes import LOOKS_LIKE_SHELL
@@ -49,7 +48,7 @@ class PageReader:
             pages += HrefList.of(resolve(url, refresh_target(reply.header(b"refresh"))))
         if (links.directives or b"x-robots-tag" in reply.headers) and says_nofollow(document, links):
             pages, document.scripted_links, document.detail = HrefList(), (), NOFOLLOW
-        elif self._notes_shells and len(pages) <= shells.FEW_LINKS and _is_shell(document):
+        elif self._notes_shells and _is_shell(document, len(pages)):
             document.detail = LOOKS_LIKE_SHELL
         if len(links.base) > settings.max_url_length:
             links.base = url
@@ -74,9 +73,11 @@ class PageReader:
             document.links = list(dict.fromkeys([*urls, *document.scripted_links]))
 
 
-def _is_shell(document: Document) -> bool:
-    is_whole_page = document.entry.kind == PAGE and document.outcome == "success"
-    return is_whole_page and bool(shells.shell_reason(document.start(shells.MAX_SIZE)))
+def _is_shell(document: Document, links: int) -> bool:
+    from larbin_py.content import shells  # The daemon need not compile its patterns.
+
+    may_be = links <= shells.FEW_LINKS and document.entry.kind == PAGE and document.outcome == "success"
+    return may_be and bool(shells.shell_reason(document.start(shells.MAX_SIZE)))
 
 
 def scripted(document: Document, urls: Sequence[str], kind: int) -> Findings:

@@ -26,7 +26,6 @@ def test_a_bad_page_costs_only_itself(larbin, web):
         "/polls": shell("say('some ', 'text '.repeat(300)); fetch('/poll')"),
         "/poll": [60],
         "/wiped": shell("document.body.replaceChildren(); fail()", "<p>" + "A sent word. " * 100),
-        "/pesters": shell("say('text'); let n = 0; setInterval(() => fetch('/n?' + n++), 50)"),
         "/empty": shell(""),
         "/fine": shell("say('fi', 'ne')"),
     }
@@ -37,8 +36,6 @@ def test_a_bad_page_costs_only_itself(larbin, web):
     log = larbin.by_url("crawl")
     # On a busy machine, time may run out before memory does.
     assert log.pop(web.url("/hungry"))["outcome"] in ("renderFailed", "renderTimeout")
-    assert "trapQuery" in log.pop(web.url("/pesters"))["detail"]
-    assert sum(path.startswith("/n?") for path in web.paths) == 50
     assert {url.rpartition("/")[2]: (line["outcome"], line.get("detail")) for url, line in log.items()} == {
         "endless": ("renderTimeout", "it had not settled after 4 s"),
         "giant": ("renderFailed", "its document is over 8 MB"),
@@ -56,6 +53,12 @@ def test_a_bad_page_costs_only_itself(larbin, web):
     assert "A sent word." in text[web.url("/wiped")]
     stored = {record.url: record.content for record in larbin.records(within="crawl")}
     assert all(web.routes[path].endswith(stored[web.url(path)]) for path in paths)
+
+
+def test_a_page_that_polls_does_not_hammer_its_server(larbin, web):
+    web.routes = {"/": shell("link('/'); let n = 0; setInterval(() => fetch('/n?' + n++), 80); new EventSource('/events')")}  # fmt: skip
+    larbin("fetch", "--render", web.url())
+    assert sorted(web.paths) == sorted(["/", *(f"/n?{number}" for number in range(50))])
 
 
 def test_requests_keep_the_pace_and_keep_no_other_host_waiting(larbin, serve):
