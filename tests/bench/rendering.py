@@ -36,6 +36,7 @@ SITES = {
     "auto": ("react", "vue-hash", "docsify-hash", *["plain"] * 27),
     "shown": (*FRAMEWORKS, *OTHERS),
 }
+TABS = {"all": (3, 6, 12), "auto": (6,), "shown": (12,)}
 
 
 def timed(command):
@@ -108,7 +109,7 @@ def main():
     parser.add_argument(
         "--browser", default=shutil.which("chromium-headless-shell") or shutil.which("chromium")
     )
-    parser.add_argument("--tabs", type=int, nargs="+", default=[6], help="Playwright's; the quickest counts")
+    parser.add_argument("--tabs", type=int, nargs="+", help="Playwright's; the quickest counts")
     parser.add_argument("--latency", type=float, default=20, help="of each reply, in ms")
     parser.add_argument("--set", default="", help="more of larbin's conf")
     options = parser.parse_args()
@@ -138,7 +139,7 @@ def main():
         patient = ["--patient"] if options.trial == "shown" else []
         runs = [
             report(f"Playwright, {tabs} tabs", *by_playwright(sites, tabs, options, *patient))
-            for tabs in options.tabs
+            for tabs in options.tabs or TABS[options.trial]
         ]
     their_cost, theirs = min(runs, key=lambda run: run[0])
     if not patient:

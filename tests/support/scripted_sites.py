@@ -167,7 +167,7 @@ def _build_scripted(cache):
                 "docsify/lib/docsify.min.js docsify/lib/themes/pure.css",
             )
         elif framework == "plain":
-            files, parts = _plain(articles, index), "docsify/lib/themes/pure.css"
+            files, parts = _plain(articles, index), ""
         elif framework == "angularjs":
             files, parts = (
                 {"index.html": _HEAD + ANGULARJS},
@@ -220,12 +220,13 @@ def _plain(articles, index):
 
     def page(body, links):
         items = "".join(f'<li><a href="/articles/{link["id"]}.html">{link["title"]}</a>' for link in links)
-        head = f'{_HEAD}<link rel="stylesheet" href="/pure.css"><script defer src="/count.js"></script>'
+        head = f'{_HEAD}<link rel="stylesheet" href="/site.css"><script defer src="/count.js"></script>'
         return f'{head}<nav><a href="/">Coast</a></nav>{body}<ul>{items}</ul>'
 
     files = {
         "index.html": page(f"<p>{articles[0]['paragraphs'][0]}", index),
         "count.js": "localStorage.seen = 1",
+        "site.css": "body { max-width: 40em; font-family: sans-serif }",
     }
     for one in articles:
         body = f'<h1>{one["title"]}</h1><img src="{one["image"]}" alt=""><p>{"<p>".join(one["paragraphs"])}'
