@@ -55,7 +55,9 @@ def _reason_to_end(g: Global) -> str:
         return "limitPage is reached"
     if settings.limit_bytes and store.statistics.events["received"] >= settings.limit_bytes:
         return "limitBytes is reached"
-    at_rest = not (g.pool.active or g.busy) and g.feeder.exhausted
+    at_rest = (
+        not (g.pool.active or g.busy or (store.renderer and store.renderer.doubted)) and g.feeder.exhausted
+    )
     return (
         "nothing is left to fetch"
         if settings.exit_at_end and at_rest and store.scheduler.backlog.settled()

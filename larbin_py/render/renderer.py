@@ -30,6 +30,7 @@ from larbin_py.web import html
 from larbin_py.web.urls import without_route
 
 _TEND_SECONDS = 0.1
+_REQUEUED_A_STEP = 200
 _MAX_PAGES, _MAX_BYTES = 500, 100_000_000  # of the pages that are in a tab, or wait for one
 
 
@@ -54,6 +55,8 @@ class Renderer:
         self._apps, self._tended = Apps(), self._clock.now
         self.pages = self._bytes = 0  # that are in a tab, or wait for one
         self.rendered = 0
+        self.doubted: list[int] = []  # the ids of pages that are to be rendered again, once they have ended
+        self._scheduler = scheduler
 
     @property
     def is_full(self) -> bool:
@@ -73,6 +76,7 @@ class Renderer:
         self._loader.start_due(sockets, proxy_address)
         if (elapsed := min(now - self._tended, 1)) >= _TEND_SECONDS:
             self._tended = now
+            self._requeue_doubted(now)
             self._tabs.tend(settings, now, elapsed, held=sockets <= 0)
             if sockets > 0:
                 self._loader.cut_off_data(
@@ -84,6 +88,12 @@ class Renderer:
             return False
         chores.advance()
         return bool(chores.waiting)
+
+    def _requeue_doubted(self, now: float) -> None:
+        first, rest = self.doubted[:_REQUEUED_A_STEP], self.doubted[_REQUEUED_A_STEP:]
+        not_ended = [id for id in first if not self._scheduler.requeue_id(id, now, recheck=True)]
+        # One that is not about to be stored is in a queue already.
+        self.doubted = rest + not_ended if self._pipeline.unfinished else rest
 
     def abandon(self) -> None:
         self._services.chores.waiting.clear()
@@ -118,7 +128,8 @@ class Renderer:
         if "#" in ticket.url:
             self._loader.keep_document(without_route(ticket.url), response, ticket.entry.again)
         self._count(ticket.site, 1, len(markup))
-        yield from show(visit, self._tabs, self._apps.of(visit.origin, visit.shell))
+        doubted = yield from show(visit, self._tabs, self._apps.of(visit.origin, visit.shell))
+        self.doubted += doubted
         self._count(ticket.site, -1, len(markup))
         transient = yield from judge(visit, markup)
         if "#" not in ticket.url and any("#" in url for url in document.scripted_links):

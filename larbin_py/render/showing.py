@@ -2,19 +2,20 @@
 
 Steering takes a fraction of the time. It is tried only for a page whose HTML is, byte for byte, what the tab
 has loaded. It is relied on only while it gives the same text, links and metadata as a load does, which is
-checked at first and then now and again.
+checked at first, now and again, and whenever something of the last page may have been left over.
 """
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from larbin_py.chores import Gate
+from larbin_py.render.tab import MAX_PIECES
 from larbin_py.render.tabs import Tabs
 from larbin_py.render.visit import Visit
 
-_MAX_APPS = 10_000
+_MAX_APPS, _MAX_UNCHECKED = 1000, 5000
 _CHECKS_AT_FIRST, _CHECK_EVERY = 2, 25
 
 
@@ -22,12 +23,19 @@ _CHECKS_AT_FIRST, _CHECK_EVERY = 2, 25
 class App:
     has_differed: bool = False
     agreed: int = 0
-    unchecked: int = 0  # pages since the last check
+    steered: int = 0
+    lasting: set[int] = field(
+        default_factory=set
+    )  # pieces that a load showed to belong on two pages in a row
+    unchecked: deque[int] = field(
+        default_factory=partial(deque[int], maxlen=_MAX_UNCHECKED)
+    )  # ids of entries
 
-    def trusts(self) -> bool:
-        """Whether the page that it has just been steered to may go unchecked."""
-        self.unchecked = (self.unchecked + 1) % _CHECK_EVERY
-        return not self.has_differed and self.agreed >= _CHECKS_AT_FIRST and self.unchecked > 0
+    def trusts(self, kept: set[int]) -> bool:
+        """Whether a page that it was steered to, and that kept these pieces of the last, may go unchecked."""
+        self.steered += 1
+        is_proven = not self.has_differed and self.agreed >= _CHECKS_AT_FIRST
+        return is_proven and self.steered % _CHECK_EVERY > 0 and kept <= self.lasting
 
 
 class Apps:
@@ -41,21 +49,31 @@ class Apps:
         return app
 
 
-def show(visit: Visit, tabs: Tabs, app: App) -> Generator[Gate, None, None]:
-    """A page that its app was steered to is loaded afresh if there is any doubt."""
+def show(visit: Visit, tabs: Tabs, app: App) -> Generator[Gate, None, list[int]]:
+    """A page that its app was steered to is loaded afresh if there is any doubt.
+
+    If that gives something else, it returns the ids of the app's earlier pages that went unchecked.
+    """
     visit.may_be_steered = not (app.has_differed or visit.document.entry.attempts)
     yield from _until_done(visit, tabs)
     if not visit.was_steered:
-        return
-    steered, is_sound = visit.snapshot or {}, visit.shows_new_text and _went_well(visit)
-    if is_sound and app.trusts():
-        return
+        return []
+    steered, kept = visit.pieces, {*visit.pieces} & {*visit.pieces_before}
+    is_sound = kept != set(steered) and _went_well(visit)
+    if is_sound and app.trusts(kept):
+        app.unchecked.append(visit.document.entry.id)
+        return []
     visit.may_be_steered = False
     yield from _until_done(visit, tabs)
-    if steered.get("gist") == (visit.snapshot or {}).get("gist"):
+    if steered == visit.pieces:
         app.agreed += is_sound
+        if is_sound and len(app.lasting) < MAX_PIECES:
+            app.lasting |= kept
     elif is_sound or not app.agreed:
-        app.has_differed = True
+        app.has_differed, doubted = True, list(app.unchecked)
+        app.unchecked.clear()
+        return doubted
+    return []
 
 
 def _went_well(visit: Visit) -> bool:

@@ -1,5 +1,5 @@
 // Returns the document as it stands, or why it is too early for that. It changes only a copy, as the app may go on.
-({ url, maxSize, waitIfBusy, waitIfRestless }) => {
+({ url, maxSize, maxPieces, waitIfBusy, waitIfRestless }) => {
   const is = (question) => !dispatchEvent(new Event(`larbin-${question}`, { cancelable: true }));
   if (waitIfBusy && (is("busy") || document.readyState === "loading")) return "busy";
   if (waitIfRestless && is("restless")) return "restless";
@@ -51,17 +51,26 @@
   const size = html.length + routes.length;
   if (size > maxSize || size + (html + routes).replace(/[ -~\n]+/g, "").length > maxSize) return { tooBig: true };
 
-  const hash = (text) => {
-    let sum = 0;
-    for (let at = 0; at < text.length; at++) sum = (Math.imul(sum, 31) + text.charCodeAt(at)) | 0;
-    return `${text.length}:${sum}`;
-  };
-  const labels = all("title, meta, link[rel=canonical]").map((element) => element.outerHTML).sort();
-  const images = all("img").map((image) => image.getAttribute("src"));
+  // What a reader or a crawler gets from it, as a hash of each piece.
+  const pieces = [
+    ...hrefs,
+    ...all("title, meta, link[rel=canonical]").map((element) => element.outerHTML).sort(),
+    ...all("img").map((image) => image.getAttribute("src") ?? ""),
+  ];
   for (const unseen of all("head, script, style")) unseen.remove();
-  const letters = root.textContent.replace(/\s+/g, ""), text = hash(letters);
-  if (waitIfRestless && letters.length < 20 && !hrefs.length) return "restless"; // It may be waiting on a long timer.
-  const snapshot = { html, routes, base: base.slice(0, 65536), text, gist: text + hash([labels, images, hrefs].join()) };
+  const texts = [];
+  for (const nodes = copies.createTreeWalker(root, NodeFilter.SHOW_TEXT); nodes.nextNode(); ) {
+    const text = nodes.currentNode.data.trim();
+    if (text) texts.push(text);
+  }
+  if (waitIfRestless && texts.join("").length < 20 && !hrefs.length) return "restless"; // A long timer may be to come.
+  const hash = (text) => {
+    let sum = text.length;
+    for (let at = 0; at < text.length; at++) sum = (Math.imul(sum, 31) + text.charCodeAt(at)) | 0;
+    return sum;
+  };
+  const snapshot = { html, routes, base: base.slice(0, 65536) };
+  if (pieces.length + texts.length <= maxPieces) snapshot.pieces = [...pieces, ...texts].map(hash);
   const hear = ({ detail }) => ([snapshot.error, ...snapshot.images] = String(detail).slice(0, 200_000).split("\n"));
   addEventListener("larbin-tell", hear, { once: true });
   dispatchEvent(new Event("larbin-ask"));

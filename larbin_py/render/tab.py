@@ -15,6 +15,7 @@ from larbin_py.render.devtools import DevTools, Json
 from larbin_py.web.urls import without_route
 
 MAX_DOCUMENT = 8_000_000  # characters
+MAX_PIECES = 5000  # texts, links and the like; a page with more is not compared with others
 ELSEWHERE = "/larbin-has-left"  # a path that the tab may take between two pages
 _MAX_PAGES = 200  # A process that is kept for longer only grows.
 _ROUND_MS = 5000  # on the page's clock
@@ -67,7 +68,8 @@ class Tab:
         # What a page may use with no request: scripts and styles, and the data that its app began with.
         self.scripts: dict[str, None] = {}
         self.first_data: list[str] = []
-        self.shell = self.text = ""  # digests of the HTML that it runs, and of the text that it last showed
+        self.shell = ""  # the digest of the HTML that it runs, if that app may be steered
+        self.pieces: list[int] = []  # hashes of the texts and links that it last showed
         self._pages = self._restless_rounds = self._busy_rounds = self._world = 0
         self._is_closed = False
         self.is_leaving = False  # whether the last page has yet to make way for this one
@@ -191,6 +193,7 @@ class Tab:
         options = {
             "url": without_route(self.guest.url),
             "maxSize": MAX_DOCUMENT,
+            "maxPieces": MAX_PIECES,
             "waitIfBusy": not at_once and self._busy_rounds < _MAX_BUSY_ROUNDS,
             "waitIfRestless": not at_once and self._restless_rounds < _MAX_RESTLESS_ROUNDS,
         }

@@ -57,7 +57,9 @@ class Visit:
 
     def _start_over(self) -> None:
         self._pending: dict[str, tuple[Ask, Load]] = {}  # by the browser's id
-        self._has_document = self.was_steered = self.shows_new_text = False
+        self._has_document = self.was_steered = False
+        self.pieces: list[int] = []
+        self.pieces_before: list[int] = []  # of the tab's last page
         self.history: dict[str, None] = {}  # the URLs that it has taken or tried to go to
         self.moved_to = ""  # the first that it tried to go to
         self.snapshot: Json | None = None
@@ -77,11 +79,11 @@ class Visit:
         if snapshot and self.document.settings.use_cookies:
             self._take_cookies(without_route(self.url), snapshot.get("cookies", ""))
         self._note_requested(self.tab)
-        text = snapshot.get("text", "") if snapshot else ""
-        self.shows_new_text = text not in ("", self.tab.text)
+        self.pieces_before, self.pieces = self.tab.pieces, snapshot.get("pieces", []) if snapshot else []
         # An app that lacks something by chance would lack it on each page that it was steered to.
         is_whole = all(0 < status < 400 or status in (401, 403, 404) for status in self.own_statuses())
-        self.tab.shell, self.tab.text = self.shell if is_whole and not self.moved_to else "", text
+        self.tab.shell = self.shell if is_whole and self.pieces and not self.moved_to else ""
+        self.tab.pieces = self.pieces
         if self.is_overdue:  # Its clock is still running.
             self.tab.close()
         self.leave(snapshot, crash)

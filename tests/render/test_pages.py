@@ -130,18 +130,30 @@ def test_an_app_is_steered_only_while_that_changes_nothing(larbin, serve):
         "sound": app.format(clear=clear, on_popstate="show"),
         "deaf": app.format(clear=clear, on_popstate="null"),
         "hoarding": app.format(clear="", on_popstate="show"),
+        "littering": app.format(clear="document.querySelectorAll('p:not(.left), a').forEach(each => each.remove()); "
+            "if (location.pathname == '/5') document.body.insertAdjacentHTML('beforeend', '<p class=left>pageOffer')", on_popstate="show"),
         "lapsing": app.format(clear=clear, on_popstate="() => location.pathname == '/6' || show()"),
-    }
+    }  # fmt: skip
     webs = {
         kind: serve({"/loaded": data(0, Cache_Control="no-store")}, default=shell(code), address=f"127.0.0.{number}")
         for number, (kind, code) in enumerate(kinds.items(), 1)
     }  # fmt: skip
 
-    larbin("crawl", "--render", *(web.url() for web in webs.values()), "-s", "useSitemaps no renderTabs 2")
+    larbin(
+        "crawl",
+        "--render",
+        *(web.url() for web in webs.values()),
+        "-s",
+        "useSitemaps no renderTabs 1 siteConnexions 1",
+    )
 
     text = texts(larbin)
     for web, path in itertools.product(webs.values(), ["/", *(f"/{number}" for number in range(8))]):
-        assert [word for word in text[web.url(path)].split() if "page" in word] == [f"page{path}"]
+        offer = ["pageOffer"] if (web, path) == (webs["littering"], "/5") else []
+        assert [word for word in text[web.url(path)].split() if "page" in word] == [*offer, f"page{path}"]
+    # Once one of its pages has differed, those that went unchecked are loaded too.
+    assert webs["littering"].paths.count("/loaded") == 9
+    assert webs["littering"].paths.count("/4") == 2
     assert webs["sound"].paths.count("/loaded") < 8
     assert webs["deaf"].paths.count("/loaded") == webs["hoarding"].paths.count("/loaded") == 9
 
