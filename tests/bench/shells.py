@@ -23,7 +23,7 @@ def main():
     pages, reasons, seconds = list(read_pages(options.pages)), {}, Counter()
     for page in pages:
         markup = page.markup()
-        links = len(Parsed(markup, "text/html; charset=utf-8", page.url).links())
+        links = len(Parsed(markup, "text/html; charset=utf-8", page.url or "http://unknown.test/").links())
         trials = {
             "auto, as saved": (markup, 0),
             "auto, each with a script": (b"<script></script>" + markup, 0),
