@@ -24,12 +24,9 @@ class App:
     has_differed: bool = False
     agreed: int = 0
     steered: int = 0
-    lasting: set[int] = field(
-        default_factory=set
-    )  # pieces that a load showed to belong on two pages in a row
-    unchecked: deque[int] = field(
-        default_factory=partial(deque[int], maxlen=_MAX_UNCHECKED)
-    )  # ids of entries
+    # The pieces that a load showed to belong on two pages in a row, and the ids of the unchecked pages.
+    lasting: set[int] = field(default_factory=set)
+    unchecked: deque[int] = field(default_factory=partial(deque[int], maxlen=_MAX_UNCHECKED))
 
     def trusts(self, kept: set[int]) -> bool:
         """Whether a page that it was steered to, and that kept these pieces of the last, may go unchecked."""
