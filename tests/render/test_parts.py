@@ -41,7 +41,7 @@ def test_a_post_must_be_a_graphql_query(body, only_reads):
         ("http://127.0.0.1:8081/status", "127.0.0.1", False),
         ("http://name.test/", "10.0.0.1", False),
         ("http://name.test:8081/", "93.184.215.14", True),
-        ("http://[::ffff:a9fe:a9fe]/", "", False),
+        ("http://[::ffff:a00:1]/", "", False),
         ("http://a.localhost/", "", False),
         ("http://name.test/", "", True),
     ],
