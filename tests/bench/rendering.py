@@ -6,6 +6,9 @@
 
 Each tool's time includes its start. It exits 1 unless both got the same pages, words and links. It needs root,
 Chromium, and the sites of `python -m tests.support.scripted_sites`.
+
+`shown` is known to differ on Redoc. Its menu runs "get" into the next word, its folded paths are in our text, and
+Playwright takes its anchors for routes.
 """
 
 import argparse
