@@ -82,5 +82,5 @@ def _summary(session: Session) -> str:
     return (
         f"Fetched {count_of(figures['pages'], 'page')} ({show_size(figures['totals']['received'])}) from "
         f"{count_of(figures['hosts']['known'], 'host')} in {show_duration(figures['uptime_s'])}; "
-        f"{count_of(figures['failed'], 'URL')} failed or were refused, as the demo's web intends."
+        f"{count_of(figures['failed'], 'URL')} failed or got refused, as the demo's web intends."
     )

@@ -7,7 +7,7 @@ import re
 from typing import Literal
 
 Reason = Literal["blank", "emptyRoot", "noscript", "placeholder", "noContent"]
-FEW_LINKS = 25
+FEW_LINKS = 25  # A page with more is seldom a shell.
 MAX_SIZE, _MAX_TAGS = 4_000_000, 100_000  # A larger page is taken to be whole.
 # In bytes of text. Content is what lies outside menus, links and footers, which have a bound of their own.
 _NO_CONTENT, _LITTLE_CONTENT, _LARGEST_FURNITURE = 200, 1000, 5000
@@ -21,7 +21,7 @@ def _text_outside(names: tuple[bytes, ...]) -> re.Pattern[bytes]:
     """Each match ends with the next run of text that is not in one of these elements."""
     element = rb"""NAME(?=[\s>])(?![^<>]*+(?<=["'\s]/)>)(?:[^<]*+<(?!/NAME[\s>]))*+[^<]*+[^>]*+"""
     elements = (element.replace(b"NAME", name) for name in names)
-    comment = rb"!--.*?(?:--(?=>)|\Z)"
+    comment = rb"!--(?:[^>]*+(?<!--)>++)*+[^>]*+"
     tag = rb"""(?:[^>=]*+=\s*+(?:"[^"]*+"?|'[^']*+'?)?+){0,100}+[^>]*+"""
     return re.compile(rb"(?is)(?:\s*+<(?:%b)>?)*+([^<]*+)" % b"|".join((*elements, comment, tag)))
 
@@ -38,13 +38,9 @@ _REFRESH = re.compile(rb"""(?<!<noscript>)<meta http-equiv=["']?refresh["']? con
 _PLACEHOLDER = re.compile(rb"(?im)^(?:loading|please wait)\b.{0,30}$|\{\{[^{}]{1,80}\}\}")
 
 
-def shell_reason(markup: bytes, links: int = 0) -> Reason | None:
-    """Why the page looks like a shell, if it does.
-
-    Given the number of its links, it passes over a page that has many, unread. That misses a shell with a
-    large menu, but leaves next to no cost on ordinary pages.
-    """
-    if links > FEW_LINKS or not can_be_scripted(markup):
+def shell_reason(markup: bytes) -> Reason | None:
+    """Why the page looks like a shell, if it does."""
+    if not can_be_scripted(markup):
         return None
     content = _text(_CONTENT, markup, _LITTLE_CONTENT)
     has_empty_root = any(_ROOT.findall(markup))

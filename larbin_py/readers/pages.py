@@ -76,7 +76,9 @@ class PageReader:
 def _is_shell(document: Document, links: int) -> bool:
     from larbin_py.content import shells  # The daemon need not compile its patterns.
 
-    may_be = links <= shells.FEW_LINKS and document.entry.kind == PAGE and document.outcome == "success"
+    # To spare ordinary pages the cost, a shell with a large menu is noticed only where the crawl starts.
+    is_suspect = links <= shells.FEW_LINKS or not document.entry.via
+    may_be = is_suspect and document.entry.kind == PAGE and document.outcome == "success"
     return may_be and bool(shells.shell_reason(document.start(shells.MAX_SIZE)))
 
 

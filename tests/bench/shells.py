@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from larbin_py.content.parsed import Parsed
-from larbin_py.content.shells import shell_reason
+from larbin_py.content.shells import FEW_LINKS, shell_reason
 from tests.bench.labelled_pages import FOLDER, read_pages
 
 
@@ -25,16 +25,16 @@ def main():
         markup = page.markup()
         links = len(Parsed(markup, "text/html; charset=utf-8", page.url or "http://unknown.test/").links())
         trials = {
-            "auto, as saved": (markup, 0),
-            "auto, each with a script": (b"<script></script>" + markup, 0),
-            "the summary, each with a script": (b"<script></script>" + markup, links),
+            "auto, as saved": markup,
+            "auto, each with a script": b"<script></script>" + markup,
+            "the summary, each with a script": b"<script></script>" + markup if links <= FEW_LINKS else b"",
         }
-        for name, arguments in trials.items():
+        for name, trial in trials.items():
             began = time.process_time()
-            reason = shell_reason(*arguments)
+            reason = shell_reason(trial)
             seconds[name] += time.process_time() - began
             reasons.setdefault(name, Counter()).update([reason] if reason else [])
-        if options.list and (reason := shell_reason(*trials["auto, each with a script"])):
+        if options.list and (reason := shell_reason(trials["auto, each with a script"])):
             print(f"{page.file.name:14} {reason:12} {links:4} links  {page.url}")
     for name, counts in reasons.items():
         why = ", ".join(f"{reason} {count}" for reason, count in counts.most_common())

@@ -54,11 +54,6 @@ def test_reason(markup, reason):
     assert shell_reason(markup.encode()) == reason
 
 
-def test_a_page_with_many_links_is_passed_over():
-    assert shell_reason(SCRIPT.encode(), links=3) == "blank"
-    assert shell_reason(SCRIPT.encode(), links=100) is None
-
-
 def test_only_text_is_taken_for_text(rounds):
     hidden = [
         "<b>",

@@ -113,3 +113,9 @@ def test_the_daemon_recrawls_by_age_and_takes_retry_while_it_runs(larbin, web):
     wait_for(lambda: larbin.status()["changes"].get("unchanged", 0) >= 2)
     assert web.page_requests[-1].headers["if-modified-since"] == modified
     assert "Queued 0 URLs in the running crawl" in larbin("retry").stderr
+
+
+def test_a_start_page_with_a_large_menu_is_seen_to_be_a_shell(larbin, web):
+    menu = "".join(f'<a href="#{number}">Part</a>' for number in range(40))
+    web.routes["/"] = reply(f'<nav>{menu}</nav><div id="root"></div><script src="/app.js"></script>')
+    assert "1 page looks like a shell" in larbin("crawl", web.url()).stderr
