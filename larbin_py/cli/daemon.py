@@ -131,6 +131,10 @@ def check(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> No
 
     settings = _daemon_call(conf, folder, pieces).settings()
     Rules(settings, Job(), CrawlFolder(settings.crawl_dir))
+    if settings.renders:
+        from larbin_py.render.process import find_browser
+
+        find_browser(settings.render_browser)
     for line in conf_lines(settings):
         say(line)
     for warning in _warnings(settings):

@@ -76,7 +76,7 @@ _KEEP = 'read never; kill -s KILL -- "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2
 class BrowserProcess:
     def __init__(self, settings: Settings, *, in_namespace: bool) -> None:
         """Raises UsageError if there is no browser, and OSError if it cannot be run."""
-        command = [_find_program(settings.render_browser), *_FLAGS]
+        command = [find_browser(settings.render_browser), *_FLAGS]
         if not settings.render_sandbox:
             command.append("--no-sandbox")
         if not settings.get_requisites:
@@ -130,7 +130,7 @@ class BrowserProcess:
         self._undo.close()
 
 
-def _find_program(named: Path | None) -> str:
+def find_browser(named: Path | None) -> str:
     if named and not shutil.which(named):
         raise UsageError(f"renderBrowser: {named} is not a program that can be run")
     if found := next(filter(None, map(shutil.which, [str(named)] if named else _PROGRAMS)), None):

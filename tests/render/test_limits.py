@@ -138,5 +138,6 @@ def test_a_job_that_cannot_render_does_not_begin(larbin, web, profiles):
 
     larbin.env["PATH"] = "/nowhere"
     assert "apt install chromium" in larbin("fetch", "--render", web.url(), expect=2).stderr
+    assert "apt install chromium" in larbin("check", "-s", "render auto", expect=2).stderr
     assert not web.requests
     assert os.listdir(profiles) == ["chromium"]
