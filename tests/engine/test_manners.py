@@ -77,11 +77,7 @@ def test_robots_txt_is_kept_across_restarts_and_read_again_after_a_day(larbin, w
     larbin.crawl_all(f"startUrl {web.url('/1')}")
     web.routes["/robots.txt"] = robots("User-agent: *\nDisallow: /")
     larbin.crawl_all(f"startUrl {web.url('/2')}")
-    larbin.command = [
-        larbin.command[0],
-        "-c",
-        "import time; now = time.time; time.time = lambda: now() + 86500; import larbin_py.__main__",
-    ]
+    larbin.move_clock(86500)
     larbin.crawl_all(f"startUrl {web.url('/3')}")
     assert [request.target for request in web.requests] == ["/robots.txt", "/1", "/2", "/robots.txt"]
 

@@ -235,8 +235,10 @@ def test_rooms_over_a_limit_on_connections_step_back(collector, service, how):
     while tries != (tries := len(service.dialled)):
         time.sleep(0.5)
     assert tries < 100
-    service.do(service.chats[101].hang_up)
-    wait_for(lambda: len(service.history[101]) > 1)
+    (joined,) = service.chats  # Under a cap, any room may be the first to get in.
+    before = len(service.history[joined])
+    service.do(service.chats[joined].hang_up)
+    wait_for(lambda: len(service.history[joined]) > before)
 
 
 def test_bad_api_replies_are_tried_again_and_no_redirect_is_followed(collector, service):

@@ -9,6 +9,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from larbin_py.state.folder import CrawlFolder
 from tests.support.tar import untar
 from tests.support.web import page, reply
 
+KILLED_AT = 1_799_070_804
 STORED = ["http://site.test/", "http://site.test/a"]
 NOT_STORED = {"http://site.test/gone": "err40X", "http://site.test/private": "forbiddenRobots"}
 REDIRECTED, TARGET = "http://site.test/moved", "http://busy.test/target"
@@ -60,6 +62,8 @@ for last in itertools.count():
 @pytest.fixture
 def old(larbin):
     untar(Path(__file__).with_name("format-1-busy.tar.gz"), larbin.folder)
+    # What it knows of robots.txt holds for a day, so it goes on an hour after the kill.
+    larbin.move_clock(KILLED_AT + 3600 - time.time())
     return larbin
 
 

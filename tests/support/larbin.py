@@ -35,6 +35,11 @@ class Larbin:
         self.command = COMMAND
         self._processes = []
 
+    def move_clock(self, seconds):
+        """For the commands that are started from now on."""
+        clock = f"import time; now = time.time; time.time = lambda: now() + {seconds}"
+        self.command = [sys.executable, "-c", f"{clock}; import larbin_py.__main__"]
+
     def _call(self, arguments):
         arguments = [str(argument) for argument in arguments]
         if arguments and arguments[0] in _JOBS:  # so that no name is ever asked of another server
