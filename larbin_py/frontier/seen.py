@@ -87,7 +87,8 @@ class HrefCache:
 
     def fresh(self, context: str, base: str, hrefs: HrefList) -> HrefList:
         """`context` must hold all else that decides what becomes of an href."""
-        page, packed = f"{context}\0{base}".encode(), hrefs.packed
+        # The base is joined to hrefs as they are packed, so it must be spelled alike.
+        page, packed = f"{context}\0{base.replace('&', '&amp;')}".encode(), hrefs.packed
         kept = _bytes_unset("char[]", len(packed))
         size = lib.hrefs_keep(self._cache, page, len(page), packed, len(packed), kept)
         return hrefs if size < 0 else HrefList(ffi.unpack(kept, size))

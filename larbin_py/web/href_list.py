@@ -9,15 +9,16 @@ class HrefList:
     __slots__ = ("_count", "packed")
 
     def __init__(self, packed: bytes = b"") -> None:
-        self.packed = packed  # UTF-8, with a NUL after each href
+        self.packed = packed  # UTF-8, with a NUL after each href. As in markup, "&amp;" stands for "&".
         self._count = 0
 
     @classmethod
     def of(cls, hrefs: Iterable[str]) -> Self:
-        return cls("".join([href.replace("\0", "%00") + "\0" for href in hrefs]).encode())
+        text = "".join([href.replace("\0", "%00") + "\0" for href in hrefs])
+        return cls(text.replace("&", "&amp;").encode())
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.packed.decode(errors="replace").split("\0")[:-1])
+        return iter(self.packed.decode(errors="replace").replace("&amp;", "&").split("\0")[:-1])
 
     def __bool__(self) -> bool:
         return bool(self.packed)

@@ -2,7 +2,7 @@
 
 PCRE2 copies a group a byte at a time, but what lies between two matches in one go. So each gap holds:
 
-- the href of an anchor, if that has no ">" and no character reference but &amp;
+- the href of an anchor or of a <link> to a page, if that has no ">" and no character reference but &amp;
 - or the source of any other tag that the links depend on, from after its "<" to its ">"
 - or all the rest of the page, where only a tree can tell how to go on. No match follows that.
 
@@ -26,6 +26,7 @@ _BOGUS_COMMENT = r"[!?/] [^>]*+"
 
 _RAW_TEXT_TAGS = "style|title|textarea|xmp|noembed|noframes"
 _LINKING_TAGS = "a|area|base|frame|link|meta|/?template"  # A <base> within a <template> does not count.
+_NOT_PAGES = "|".join(sorted(NOT_PAGES))
 _DOUBTFUL_TAGS = "svg|math|iframe|frameset|plaintext"  # unless a rule before knows what follows
 _SPECIAL_TAGS = f"{_LINKING_TAGS}|{_RAW_TEXT_TAGS}|script|{_DOUBTFUL_TAGS}"
 # The first letters of most tags tell that they are none of those.
@@ -69,20 +70,29 @@ def _up_to_plain_href() -> str:
         # In an attribute, a name that "=" follows is no character reference.
         return rf"""(?: [^"'&>\r{ends}]++ | &amp; | &[a-zA-Z0-9]*+= )++"""
 
-    return rf"""{_named("a")} {_up_to("href")} =
+    return rf"""(?: {_named("a")} | (?={_link_to_page()}) (?i:link) ) {_up_to("href")} =
         (?: "(?={href("")}") | '(?={href("")}') | (?={href(_SPACE)}[{_SPACE}>]) )"""
 
 
+def _link_to_page() -> str:
+    relation = rf"""(?!(?i:{_NOT_PAGES})["']) [a-zA-Z_:/.-]++"""
+    return rf"""{_named("link")} {_up_to("rel")} = (?: "{relation}" | '{relation}' )"""
+
+
 def _link_to_no_page() -> str:
-    relations = "|".join(sorted(NOT_PAGES))
-    return rf"""{_named("link")} {_up_to("rel")} = (?: "(?:{relations})["\x20] | '(?:{relations})' )"""
+    relations = rf"(?:shortcut\x20)?+ (?i:{_NOT_PAGES})"
+    return rf"""{_named("link")} {_up_to("rel")} = (?: "{relations}["\x20] | '{relations}' )"""
 
 
 def _idle_meta() -> str:
-    """One that is no refresh, and cannot say "no" to robots."""
-    without_no = r""" "(?: [^"nN&]++ | [nN](?![oO&]) | &(?!\#) )*+" """
-    return rf"""{_named("meta")} (?!{_up_to("http-equiv")})
-        (?: (?!{_up_to("name")}) | {_up_to("content")} = {without_no} )"""
+    """One that is no refresh, and cannot say "nofollow" or "none" to robots."""
+
+    def harmless(quote: str) -> str:
+        return rf"{quote} (?: [^{quote}nN&]++ | (?i:n(?!&|o&|of[&o]|on[&e])) | &(?!\#) )*+ {quote}"
+
+    content, not_refresh = "|".join(map(harmless, "\"'")), r"""["'] [a-qs-zA-QS-Z]"""
+    return rf"""{_named("meta")} (?: (?!{_up_to("http-equiv")}) | {_up_to("http-equiv")} = {not_refresh} )
+        (?: (?!{_up_to("name")}) | {_up_to("content")} = (?:{content}) )"""
 
 
 def _raw_text(tag: str) -> str:

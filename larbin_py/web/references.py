@@ -39,6 +39,7 @@ NOT_PAGES = _REQUISITE_RELATIONS | {
 # The parser repeats an <a> or a <b> that is left open in each later block, and each read of an attribute
 # makes a copy. So a small page could ask for gigabytes, where no honest one holds more than this.
 _MAX_READ, _ATTRIBUTE_COST = MAX_PARSED_SIZE, 8
+_REFUSAL = re.compile("nofollow|none", re.IGNORECASE)
 _LINK_VALUE = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+")*+)""")
 _LINK_PARAMETER = re.compile(r""";\s*+(\w++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))""")
 
@@ -103,7 +104,7 @@ class References:
         self.base = url
         self.pages = _anchor_hrefs(document)
         self.requisites: list[str] = []
-        self.directives: list[tuple[str, str]] = []  # of each <meta> that may address robots: name, content
+        self.directives: list[tuple[str, str]] = []  # of each <meta> that may forbid its links: name, content
         based = False
         for element in itertools.islice(document.iter_elements(_LINKING_TAGS), 20_000):
             tag = element.tag
@@ -128,7 +129,7 @@ class References:
 
     def _read_meta(self, element: Element) -> None:
         if content := element.attr("content"):
-            if "no" in content.lower() and (name := element.attr("name")):
+            if _REFUSAL.search(content) and (name := element.attr("name")):
                 self.directives.append((name.strip().lower(), content))
             elif _is_refresh(element):
                 self.pages += refresh_target(content)

@@ -84,14 +84,15 @@ def scan(markup: bytes, charset: str | None) -> Scanned | None:
 
 def _sort(gaps: bytes) -> tuple[HrefList, bytes]:
     """Into hrefs and tags, with no step for each href. A NUL comes before and after every gap."""
-    *stretches, last = gaps[1:].split(b">\0")
     runs: list[bytes] = []
     tags: list[bytes] = []
-    for stretch in stretches:
-        run, separator, tag = stretch.rpartition(b"\0")
-        runs += run, separator
-        tags += b"<", tag, b">"
-    return HrefList(b"".join([*runs, last]).replace(b"&amp;", b"&")), b"".join(tags)
+    at = 1
+    while (within_tag := gaps.find(b">", at)) >= 0:
+        start, end = gaps.rfind(b"\0", 0, within_tag) + 1, gaps.find(b"\0", within_tag)
+        runs.append(gaps[at:start])
+        tags += b"<", gaps[start:end]
+        at = end + 1
+    return HrefList(b"".join([*runs, gaps[at:]])), b"".join(tags)
 
 
 @cache

@@ -36,7 +36,7 @@ WORKLOADS = {
         "wild --tls --delay 100",
         {
             "larbin-py": daemon(200, "depthInSite none"),
-            "aiohttp": aiohttp(200, "--scan"),
+            "aiohttp": aiohttp(140, "--scan"),
             "wget2": wget2(200, "--ignore-tags=img,script,source,link"),
         },
         stop_after=15_000,

@@ -8,6 +8,7 @@ first of them), $ACCESS_LOG and $SSL_CERT_FILE. The last line printed is JSON. I
 
 import argparse
 import collections
+import compileall
 import contextlib
 import json
 import os
@@ -237,6 +238,8 @@ def main() -> None:
         sealed = ["unshare", "--net", "--mount", sys.executable, "-m", "tests.bench.testweb", *sys.argv[1:]]
         os.execvpe("unshare", sealed, os.environ | {"TESTWEB_SEALED": "1"})
     CACHE.mkdir(exist_ok=True)
+    # pip compiles the peers, but not a checkout, which PYTHONDONTWRITEBYTECODE would leave so at every start.
+    compileall.compile_dir(Path(__file__).resolve().parents[2] / "larbin_py", quiet=1)
     scheme = "https" if args.tls else "http"
     root = generate(args, scheme)
     run = Path(tempfile.mkdtemp(prefix="run-", dir=CACHE))

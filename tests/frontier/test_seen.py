@@ -127,6 +127,7 @@ def test_the_href_cache_shares_what_it_can_and_survives_any_text():
     assert fresh_in(cache, "\0", "http://a/", ["/root"]) == ["/root"]
     assert fresh_in(cache, "", "http://a/e/f/", ["../../root", "../../../d/near", "http://a/e/near"]) == []
     assert fresh_in(cache, "", "http://a/", ["z" * 2000] * 5000) == ["z" * 2000]
+    assert fresh_in(cache, "", "http://a/x&amp;y/", ["z", "/x&y/z", "/x&amp;y/z"]) == ["z", "/x&y/z"]
 
 
 @pytest.mark.parametrize("count", [0, 1, 9, 10, 11, 30])

@@ -59,6 +59,11 @@ LINKS = [
     '<meta content="n&#111;follow" name="robots">', '<meta name="robots" content="index" content="none">',
     '<meta content="0;/N" http-equiv="refresh">', '<meta content="NOFOLLOW N" NAME=robots>',
     "<a href=/N?a&amp;b=1 id='>'>", '<a href=/N"x>', "<a href==/N<b>", "<a href= /N>", "<a name=N>", '<a data-2="x"href=/N\r>',
+    '<link rel="next" href="/N?a&amp;b">', "<link href='/N' rel='ICON'>", '<link rel="shortcut icon" href="/N">',
+    '<link rel="shortcut x" href="/N">', '<link rel="shortcut" href=/N>', '<LINK rel="up" rel="icon" href="/N?&#38;">',
+    '<link rel="up">', "<meta name=robots content='NONE N'>", '<meta name="robots" content="nof&#111;llow N">',
+    '<meta name="robots" content="non&#101; N">', '<meta name="x" content="no N">', '<meta http-equiv="x" name=robots content="none N">',
+    '<meta http-equiv=" refresh" content="0;/N">', '<meta http-equiv="&#114;efresh" name="x" content="0;/N">',
 ]  # fmt: skip
 PLAIN = [
     "</div>", "</div>", "</div>", "<div>", "<p>", "</p>", "</a>", "<b>", "</b>", "<table>", "<tr>", "<td>", "</table>",
