@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Generator
 from pathlib import Path
@@ -19,10 +20,14 @@ from larbin_py.web.dates import http_date
 from larbin_py.web.file_names import decoded_path
 
 _PACKED_NAMES = (".gz", ".tgz", ".z", ".svgz", ".br", ".zst", ".taz")
+# Most paths are short, and have nothing to decode or to escape.
+_PLAIN_PATH = re.compile(r"(?:\w[\w.-]{0,200}/){0,8}\w[\w.-]{0,200}", re.ASCII)
 
 
 def local_name(path: str) -> str:
     """Where a percent-encoded path goes, under the top of the copy and never into its state."""
+    if _PLAIN_PATH.fullmatch(path):
+        return path
     name = decoded_path(path.removesuffix("/").split("/")) if path else ""
     return f"%2E{name[1:]}" if name.partition("/")[0].lower() == MIRROR_STATE else name
 

@@ -73,8 +73,9 @@ class MirrorReader:
             document.end_as("success")
             self._announce(entry.url, file_name(entry))
         elif is_whole:
-            name = file_name(entry)
-            if objection := stand_in_page(entry, document.reply, self._copy.record_of(entry, name)):
+            name, reply = file_name(entry), document.reply
+            is_page = reply.media_type in html.HTML_TYPES
+            if is_page and (objection := stand_in_page(entry, reply, self._copy.record_of(entry, name))):
                 document.end_as("badType", objection)
             else:
                 yield from self._copy.make_ready(document, name)

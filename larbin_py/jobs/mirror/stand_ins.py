@@ -17,9 +17,7 @@ _REDIRECTED = "it redirects to a web page, such as a login or an error"
 
 
 def stand_in_page(entry: Entry, reply: Reply, record: Capture | None) -> str:
-    """Why the reply is not the file, or "" if it is. `record` is of the copy that it would replace."""
-    if reply.media_type not in HTML_TYPES:
-        return ""
+    """Why an HTML reply is not the file, or "" if it is. `record` is of the copy that it would replace."""
     name = last_segment(entry.url)
     if has_page_extension(entry.url):  # a page may have moved, but another one must not take its place
         return _REDIRECTED if entry.chain and record and _stem(record.url) != _stem(entry.target) else ""
