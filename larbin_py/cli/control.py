@@ -148,7 +148,7 @@ def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None
     _print_facts([*story["facts"], *links, ("What to do", story["advice"])])
 
 
-def _story_from_disk(folders: "list[CrawlFolder]", url: str) -> dict[str, Any]:
+def _story_from_disk(folders: list[CrawlFolder], url: str) -> dict[str, Any]:
     from larbin_py.jobs.stored import story_from_disk
     from larbin_py.status.why import Answer, Story, best_of, follow
 
@@ -197,7 +197,7 @@ def stop(folder: Path | None, conf: Path | None) -> None:
     say("stopped")
 
 
-def _stop_nodes(folders: "list[CrawlFolder]", running: set[str]) -> None:
+def _stop_nodes(folders: list[CrawlFolder], running: set[str]) -> None:
     """Each node in these folders is told directly, so only those elsewhere depend on the cluster's server."""
     from larbin_py.status.control_line import ControlLine
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _DEFAULT_CONF = Path("larbin.conf")
 
 
-def _daemon_call(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> "Call":
+def _daemon_call(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> Call:
     if not conf and _DEFAULT_CONF.exists():
         conf = _DEFAULT_CONF
     if not (conf or pieces or folder or Path("state/version").exists()):
@@ -27,7 +27,7 @@ def _daemon_call(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]
     return make_call("run", conf, folder, pieces)
 
 
-def _warnings(settings: "Settings") -> list[str]:
+def _warnings(settings: Settings) -> list[str]:
     warnings = []
     if not settings.contact:
         warnings.append("From is not set, so site owners cannot reach you. Add: From you@example.org")
@@ -76,7 +76,7 @@ def run(
     _run_daemon(call, scratch, ready)
 
 
-def _forget_shared_crawl(settings: "Settings") -> None:
+def _forget_shared_crawl(settings: Settings) -> None:
     from larbin_py.frontier.shared.membership import forget_crawl
     from larbin_py.frontier.shared.server import ServerTrouble
 
@@ -87,7 +87,7 @@ def _forget_shared_crawl(settings: "Settings") -> None:
         raise LarbinError(str(trouble)) from None
 
 
-def _run_daemon(call: "Call", scratch: bool, ready: Callable[[], None] | None) -> None:
+def _run_daemon(call: Call, scratch: bool, ready: Callable[[], None] | None) -> None:
     signals.release(daemon=True)  # a node starts with the default handlers
     import logging
 

@@ -205,7 +205,7 @@ def export(
         raise SystemExit(1)
 
 
-def _ask_for_checkpoints(folders: Sequence["CrawlFolder"]) -> None:
+def _ask_for_checkpoints(folders: Sequence[CrawlFolder]) -> None:
     """A page that a running crawl has fetched and not committed would be too old for the next `--since`."""
     from larbin_py.status.control_line import ControlLine
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from larbin_py.state.folder import CrawlFolder
     from larbin_py.status.control_line import ControlLine
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-def combined(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def combined[Command: Callable[..., Any]](
+    *options: Callable[[Command], Command],
+) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -44,11 +45,11 @@ crawl_options = combined(folder_option, conf_option)
 job_options = combined(conf_option, folder_option, set_option)
 
 
-def find_folder(folder: Path | None, conf: Path | None) -> "CrawlFolder":
+def find_folder(folder: Path | None, conf: Path | None) -> CrawlFolder:
     return find_folders(folder, conf)[0]
 
 
-def find_folders(folder: Path | None, conf: Path | None) -> "list[CrawlFolder]":
+def find_folders(folder: Path | None, conf: Path | None) -> list[CrawlFolder]:
     """One, unless it is a cluster's."""
     from larbin_py.state.folder import CrawlFolder
 
@@ -60,7 +61,7 @@ def find_folders(folder: Path | None, conf: Path | None) -> "list[CrawlFolder]":
     return CrawlFolder.find_all(folder)
 
 
-def connect(folder: Path | None, conf: Path | None) -> "ControlLine":
+def connect(folder: Path | None, conf: Path | None) -> ControlLine:
     """To the running crawl; in a cluster, to any of its nodes. Raises NotRunning."""
     from larbin_py.status.control_line import ControlLine, NotRunning
 
@@ -72,8 +73,8 @@ def connect(folder: Path | None, conf: Path | None) -> "ControlLine":
 
 
 def make_call(
-    job: str, conf: Path | None, folder: Path | None, pieces: "tuple[str, ...] | list[str]", **fields: Any
-) -> "Call":
+    job: str, conf: Path | None, folder: Path | None, pieces: tuple[str, ...] | list[str], **fields: Any
+) -> Call:
     from larbin_py.conf.parser import quote
     from larbin_py.jobs.call import Call
 

@@ -80,7 +80,7 @@ def _as_conf(ids: list[int], files: list[Path], top: int | None) -> list[str]:
     return pieces + ([f"topRooms {top}"] if top else [])
 
 
-def _collect(call: "Call", *, scratch: bool) -> None:
+def _collect(call: Call, *, scratch: bool) -> None:
     from larbin_py.cli.running import running
     from larbin_py.jobs.rooms import Rooms
 
@@ -92,7 +92,7 @@ def _collect(call: "Call", *, scratch: bool) -> None:
 
 
 def _export(
-    call: "Call", table: str, ids: list[int], files: list[Path], output: Path | None, *, as_csv: bool
+    call: Call, table: str, ids: list[int], files: list[Path], output: Path | None, *, as_csv: bool
 ) -> None:
     import sys
 

@@ -84,7 +84,7 @@ def _requeue(
 
 
 def _requeue_stored(
-    folder: "CrawlFolder",
+    folder: CrawlFolder,
     order: dict[str, Any],
     conf: Path | None,
     pieces: tuple[str, ...],
@@ -100,7 +100,7 @@ def _requeue_stored(
     if call.job == "mirror" and order["recheck"]:
         raise UsageError("to bring a mirror up to date, repeat its `larbin mirror` command")
 
-    def queue(session: "Session") -> None:
+    def queue(session: Session) -> None:
         counts: list[int | None] = []
         session.controls.requeue(order, counts.append)
         session.g.store.chores.finish()
@@ -121,7 +121,7 @@ def _requeue_stored(
     return 0
 
 
-def _check_secrets(call: "Call") -> None:
+def _check_secrets(call: Call) -> None:
     if call.withheld:
         raise UsageError(
             f"the job's secrets are not stored. Give {' and '.join(call.withheld)} again with -s, "

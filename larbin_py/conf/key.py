@@ -1,12 +1,10 @@
 """How a row of the settings table is declared."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from larbin_py.conf import values
 from larbin_py.conf.tokens import Tokens
-
-T = TypeVar("T")
 
 
 class Key(NamedTuple):
@@ -21,11 +19,11 @@ class Key(NamedTuple):
 # Each returns a Key but is typed as its value, so that Settings reads as a class of plain attributes.
 
 
-def compound(name: str, form: str, read: Callable[[Tokens], T], default: T, meaning: str) -> T:
+def compound[T](name: str, form: str, read: Callable[[Tokens], T], default: T, meaning: str) -> T:
     return cast(T, Key(name, form, read, default, meaning))
 
 
-def single(name: str, form: str, convert: Callable[[str], T], default: T, meaning: str) -> T:
+def single[T](name: str, form: str, convert: Callable[[str], T], default: T, meaning: str) -> T:
     return compound(name, form, each(convert), default, meaning)
 
 
@@ -33,15 +31,15 @@ def flag(name: str, default: bool, meaning: str) -> bool:
     return compound(name, "", values.flag, default, meaning)
 
 
-def repeated(name: str, form: str, read: Callable[[Tokens], T], meaning: str) -> list[T]:
+def repeated[T](name: str, form: str, read: Callable[[Tokens], T], meaning: str) -> list[T]:
     return cast(list[T], Key(name, form, lambda tokens: [read(tokens)], [], meaning, "repeated"))
 
 
-def each(convert: Callable[[str], T]) -> Callable[[Tokens], T]:
+def each[T](convert: Callable[[str], T]) -> Callable[[Tokens], T]:
     return lambda tokens: convert(tokens.take())
 
 
-def listed(name: str, form: str, convert: Callable[[str], T], meaning: str) -> list[T]:
+def listed[T](name: str, form: str, convert: Callable[[str], T], meaning: str) -> list[T]:
     def read(tokens: Tokens) -> list[T]:
         items: list[T] = []
         while tokens.peek().lower() != "end":

@@ -20,7 +20,7 @@ class Box:
     """An element with text in it. The blocks from `start` to before `end` hold that text."""
 
     element: Element
-    parent: "Box | None"
+    parent: Box | None
     label: str  # its tag, classes, id and role
     total: float  # the sum of the labels' weights, from the root down to here
     near: float  # the same, with less for each level up

@@ -39,7 +39,7 @@ class Extract:
     def keep(self, elements: Iterable[Element]) -> None:
         """Only these, in the order given, hidden or not. One that lies within another comes once."""
         chosen = dict.fromkeys(elements)
-        outermost = [element for element in chosen if chosen.keys().isdisjoint(element.ancestors)]
+        outermost = [element for element in chosen if not any(above in chosen for above in element.ancestors)]
         self._tree, self._visible = Element("div", children=outermost), None
 
     def keep_main(self, boilerplate: Boilerplate | None = None) -> None:

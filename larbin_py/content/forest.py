@@ -52,13 +52,13 @@ class Forest:
         """A feature's cuts, and the leaves that stay possible before, between and after them."""
         passed = itertools.accumulate((~split.low for split in splits), and_, initial=self._all)
         ahead = itertools.accumulate((~split.high for split in reversed(splits)), and_, initial=self._all)
-        return [split.cut for split in splits], list(map(and_, passed, reversed(list(ahead))))
+        return [split.cut for split in splits], list(map(and_, passed, reversed(list(ahead)), strict=True))
 
     def _narrow(self, leaves: Iterable[int], columns: Mapping[str, Sequence[float]]) -> list[int]:
         for feature in columns.keys() & self._ranges.keys():
             cuts, masks = self._ranges[feature]
             ranges = map(bisect_left, itertools.repeat(cuts), columns[feature])
-            leaves = map(and_, leaves, map(masks.__getitem__, ranges))
+            leaves = map(and_, leaves, map(masks.__getitem__, ranges), strict=True)
         return list(leaves)
 
     def chances(self, columns: Columns) -> list[float]:

@@ -133,7 +133,7 @@ class Judged:
             # With the template gone, more of the page's own text may pass, but never less.
             own = [kept and chance > 0 for kept, chance in zip(self.kept, chances, strict=True)]
             self._decide(chances)
-            self.kept = list(map(operator.or_, self.kept, own))
+            self.kept = list(map(operator.or_, self.kept, own, strict=True))
 
     def keep_doubtful(self) -> None:
         """Also keeps each block beside the content that might be part of it, such as a price."""

@@ -186,7 +186,7 @@ def _json_ld(source: str) -> list[dict[str, Any]]:
     try:
         # Sites leave raw line breaks in its strings.
         tops = _listed(json.loads(source, strict=False))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     return [
         node

@@ -67,7 +67,7 @@ class Controls:
             self._g.store.pipeline.flush()  # The record may still be in a buffer.
         return stored_text(self.folder, self._g.store.scheduler.ledger, self._g.store.archiver, url)
 
-    def feeding(self, name: str) -> "_Feeding":
+    def feeding(self, name: str) -> _Feeding:
         return _Feeding(self._g, name)
 
     def checkpoint(self) -> None:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from larbin_py.chores import Work
 from larbin_py.conf import values
@@ -20,11 +20,10 @@ from larbin_py.web.domains import in_domains
 from larbin_py.web.urls import host_of
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 _NAMED = 5  # entries in one message
 
 
-def _typed(convert: Callable[[str], T], text: str) -> T:
+def _typed[T](convert: Callable[[str], T], text: str) -> T:
     try:
         return convert(text.strip())
     except ValueError as error:

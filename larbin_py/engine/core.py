@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any
 
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from larbin_py.render.browser import Browser
 
 log = logging.getLogger(__name__)
-P = ParamSpec("P")
 _MAX_UNFINISHED = 100  # pages waiting to be read or stored
 
 
@@ -152,7 +151,7 @@ class Global:
 
         self.poller.after(seconds, repeat)
 
-    def unless_rolled_back(self, action: Callable[P, None]) -> Callable[P, None]:
+    def unless_rolled_back[**P](self, action: Callable[P, None]) -> Callable[P, None]:
         """For a callback that refers to the present store, which may be gone by the time it is called."""
         store = self.store
 

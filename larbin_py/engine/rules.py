@@ -110,7 +110,7 @@ def _sockets_allowed(wanted: int) -> int:
     for limit in (hard, wanted + SPARE_DESCRIPTORS):  # some systems refuse their own hard limit
         try:
             resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
-        except (ValueError, OSError):
+        except ValueError, OSError:
             continue
         soft = limit
         break

@@ -45,7 +45,7 @@ class Store:
         rules: Rules,
         job: Job,
         callbacks: Sequence[Callbacks],
-        browser: "Browser | None",
+        browser: Browser | None,
     ) -> None:
         self.db, self._folder, self._poller = db, folder, poller
         self.notes = notes = Notes(db)

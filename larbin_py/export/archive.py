@@ -83,7 +83,7 @@ class Archive:
     def _rendered(self, capture: Capture, piece_size: int) -> Iterator[bytes]:
         try:
             response = next(members_in(partial(self.read, capture.file), capture.offset, capture.file))
-        except (DamagedMember, StopIteration):
+        except DamagedMember, StopIteration:
             raise self._damaged(capture) from None
         _record_head, reply_head, _ = response.start.split(b"\r\n\r\n", 2)
         body_headers = f"\r\nContent-Type: {RENDERED_TYPE}\r\nContent-Length: {capture.size}\r\n\r\n"
@@ -166,7 +166,7 @@ class Archive:
             try:
                 if not os.path.isdir(path):
                     return _LocalFile(os.open(path, os.O_RDONLY))
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
             except OSError as error:
                 raise Unreadable(f"{path}: {error.strerror}") from None

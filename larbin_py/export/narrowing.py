@@ -22,7 +22,7 @@ class Counted:
             raise UsageError(f"{printable(option.rstrip(' ='))}: {error}") from None
         self.tried = self.matched = 0
 
-    def require_elements(self) -> "Counted":
+    def require_elements(self) -> Counted:
         if self._selector.gives_text:
             raise UsageError(f"{self._name}: it must match elements, not their text or attributes")
         return self

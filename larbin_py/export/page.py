@@ -24,16 +24,16 @@ _INCOMPLETE = ("truncated", "renderTimeout", "renderFailed")
 
 
 class _Read(NamedTuple):
-    reply: "Reply | None"  # None for a plain file
+    reply: Reply | None  # None for a plain file
     text: bytes | None = None  # None if it is not text
-    parsed: "Parsed | None" = None  # None if it is not HTML
+    parsed: Parsed | None = None  # None if it is not HTML
     is_pdf: bool = False
 
 
 class Page:
     """Whatever needs the content may raise Unreadable."""
 
-    def __init__(self, row: Row, capture: Capture, limit: int, narrowing: "Narrowing | None" = None) -> None:
+    def __init__(self, row: Row, capture: Capture, limit: int, narrowing: Narrowing | None = None) -> None:
         self._row, self._limit, self._narrowing = row, limit, narrowing
         self.capture, self.url = capture, row.content_url
         self.media_type = media_type_of(capture.content_type)
@@ -56,12 +56,12 @@ class Page:
         parsed = Parsed(body, self.capture.content_type, self.url, rendered=self.rendered) if html else None
         return _Read(content.reply, body, parsed)
 
-    def _content(self, limit: int, spool: Path | None = None) -> "Content":
+    def _content(self, limit: int, spool: Path | None = None) -> Content:
         from larbin_py.export.content import Content
 
         return Content(self.capture, self._row.source.archive.stored(self.capture), limit, spool)
 
-    def _note_end(self, content: "Content") -> None:
+    def _note_end(self, content: Content) -> None:
         row = self._row
         # The outcome no longer tells of the stored content once a later fetch has failed.
         self.cut |= content.cut or (not row.confirmed and row.source.archive.is_truncated(self.capture))
@@ -72,7 +72,7 @@ class Page:
         return reply.status if (reply := self._read.reply) else self._row.status if self._row.confirmed else 0
 
     @property
-    def parsed(self) -> "Parsed | None":
+    def parsed(self) -> Parsed | None:
         """None if it is not HTML."""
         return self._read.parsed if is_text(self.media_type) else None
 
@@ -81,13 +81,13 @@ class Page:
         return self.parsed.title() if self.parsed else None
 
     @cached_property
-    def metadata(self) -> "Metadata":
+    def metadata(self) -> Metadata:
         from larbin_py.content.metadata import metadata_of
 
         return metadata_of(self.parsed.document() if self.parsed else None, self._read.reply, self.url)
 
     @cached_property
-    def _extract(self) -> "Extract":
+    def _extract(self) -> Extract:
         assert self.parsed
         extract = self.parsed.extract()
         self.cut |= not self.parsed.whole
@@ -129,7 +129,7 @@ class Page:
             return None
 
     @contextlib.contextmanager
-    def pieces(self, spool: Path) -> Iterator["Content"]:
+    def pieces(self, spool: Path) -> Iterator[Content]:
         """The bytes at flat memory. The limit holds only for what a content coding unpacks to."""
         content = self._content(self._limit and max(self._limit, self.capture.size), spool)
         try:

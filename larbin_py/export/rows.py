@@ -37,7 +37,7 @@ _CAPTURE = -len(Capture._fields)  # where the capture's columns start; they are 
 
 
 class Row(NamedTuple):
-    source: "Source"
+    source: Source
     id: int
     url: str
     depth: int

@@ -33,7 +33,7 @@ class Order(NamedTuple):
     output: Path | None
     distinct: bool
     max_size: int
-    narrowing: "Narrowing | None"
+    narrowing: Narrowing | None
     fields: Fields
 
 

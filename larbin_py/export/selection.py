@@ -53,7 +53,7 @@ class Filter:
         return in_domains(host_of(url), self._hosts)
 
 
-def scratch_database(schema: str) -> "contextlib.closing[sqlite3.Connection]":
+def scratch_database(schema: str) -> contextlib.closing[sqlite3.Connection]:
     """For tables that grow with the crawl: SQLite keeps a few megabytes, and the rest in a temporary file."""
     db = sqlite3.connect("")
     db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {schema}")

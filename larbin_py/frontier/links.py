@@ -24,17 +24,17 @@ class Links(NamedTuple):
     keys: Sequence[str] = ()  # what tells whether it is known, in place of the URL
 
     @classmethod
-    def of(cls, entry: Entry) -> "Links":
+    def of(cls, entry: Entry) -> Links:
         """The link that the entry began as."""
         return cls([entry.url], entry.via or "", 0, entry.hops, entry.max_hops, entry.kind, entry.priority)
 
-    def without(self, urls: Sequence[str]) -> "Links":
+    def without(self, urls: Sequence[str]) -> Links:
         left_out = set(urls)
         if not (self.tags or self.given or self.keys):
             return self._replace(urls=[url for url in self.urls if url not in left_out])
         return self.pick([index for index, url in enumerate(self.urls) if url not in left_out])
 
-    def pick(self, indexes: Sequence[int]) -> "Links":
+    def pick(self, indexes: Sequence[int]) -> Links:
         """The same, with only the URLs at these places."""
         if len(indexes) == len(self.urls):
             return self

@@ -24,7 +24,7 @@ def read_paces(folder: CrawlFolder) -> list[HostPace]:
     file = _file_of(folder)
     try:
         return [HostPace(**fields) for fields in json.loads(file.read_bytes())] if file.exists() else []
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise LarbinError(f"{file} is damaged; delete it, and set the paces again") from None
 
 

@@ -170,7 +170,7 @@ class Queues:
         return self._ledger.not_ended(without_rows)
 
     def _entries_of(self, rows: list[QueueRow]) -> list[Entry]:
-        return list(map(_resumed, self._ledger.entries([row.id for row in rows]), rows))
+        return list(map(_resumed, self._ledger.entries([row.id for row in rows]), rows, strict=True))
 
 
 def _row_of(entry: Entry) -> QueueRow:

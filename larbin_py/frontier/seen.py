@@ -3,13 +3,12 @@
 import sys
 from array import array
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from larbin_py._native import ffi, lib
 from larbin_py.web.href_list import HrefList
 
 KEY_SIZE = 16
-Fingerprints: TypeAlias = "array[int]"
+type Fingerprints = array[int]
 
 _ZERO = array("q", [0])
 _scratch = ffi.new("uint32_t[]", 4096)

@@ -48,7 +48,7 @@ class Origin:
 class RobotsFetch:
     """A site's wait for the robots.txt of one of its origins. Redirects may lead it to other sites."""
 
-    site: "Site"
+    site: Site
     origin: Origin
     url: str  # what to request next
     chain: list[str] = field(default_factory=list)  # the URLs that redirected, in order

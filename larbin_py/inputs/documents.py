@@ -52,7 +52,7 @@ class Document:
             return self._read_tables(self._kind)
         try:
             archive = zipfile.ZipFile(self._file)
-        except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        except zipfile.BadZipFile, NotImplementedError, ValueError, OSError:
             raise StreamError("the ZIP is damaged or cut short") from None
         if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
             return self._read_tables("workbook")

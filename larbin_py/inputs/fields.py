@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
-from typing import TypeVar
 
 from larbin_py.inputs.seed import Rejected, Seed
 from larbin_py.web.urls import MAX_URL_LENGTH, login_of, normalize, origin_of, without_login
@@ -16,7 +15,6 @@ NOT_A_URL = "not a URL or host name"
 
 Warn = Callable[[str, ValueError], None]  # takes the name of an option, and what is wrong with its value
 
-_Value = TypeVar("_Value")
 _MAX_SHOWN = 200
 _BETWEEN_JSON_STRINGS = re.compile(r'((?<!\\)"(?:\s*+:\s*+[-\w.]++)?\s*+[:,]\s*+")')
 
@@ -144,9 +142,9 @@ def with_options(seed: Seed, priority: object, depth: object, tag: object, warn:
     )
 
 
-def _option(
-    name: str, parse: Callable[[str, object], _Value | None], value: object, warn: Warn
-) -> _Value | None:
+def _option[Value](
+    name: str, parse: Callable[[str, object], Value | None], value: object, warn: Warn
+) -> Value | None:
     try:
         return None if value is None else parse(name, value)
     except ValueError as error:

@@ -180,7 +180,7 @@ def json_record(line: str) -> dict[str, object]:
         record: dict[str, object] = json.loads(without_trailing_commas(line))
     except json.JSONDecodeError as error:
         raise ValueError(f"not a JSON object on one line: {error.msg} (column {error.colno})") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError("the JSON is nested too deeply or holds too long a number") from None
     return flattened(record)
 

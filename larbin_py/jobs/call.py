@@ -45,7 +45,7 @@ class Call:
         keys = {key for piece in pieces for key in _parsed(piece)}
         self.pieces = [old for old in self.pieces if not _parsed(old).keys() <= keys] + list(pieces)
 
-    def is_same_job(self, other: "Call") -> bool:
+    def is_same_job(self, other: Call) -> bool:
         return self.job == other.job and list(map(_public, self.arguments)) == other.arguments
 
     def record(self) -> dict[str, Any]:

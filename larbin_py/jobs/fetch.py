@@ -60,7 +60,7 @@ class FetchJob(ListJob):
         self.typed_urls, self._files, self._pipes, self._prints = urls, files, pipes, prints
 
     @classmethod
-    def from_call(cls, call: Call) -> "FetchJob":
+    def from_call(cls, call: Call) -> FetchJob:
         """To go on with what it has read already."""
         return cls(call.arguments[: call.options["urls"]], prints=call.options["prints"])
 

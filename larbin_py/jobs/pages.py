@@ -6,15 +6,15 @@ from typing import Any
 
 from larbin_py.outputs.page import Page
 
-Turns = Generator[Page | None, None, None]  # gives None after each turn of the loop
+Turns = Generator[Page | None]  # gives None after each turn of the loop
 
 
-class Pages(Generator[Page, None, None]):
+class Pages(Generator[Page]):
     """The job makes progress only while its next page is being waited for."""
 
     def __init__(self, turns: Turns) -> None:
         self._turns = turns
-        self._async_pages: AsyncGenerator[Page, None] | None = None
+        self._async_pages: AsyncGenerator[Page] | None = None
 
     def send(self, value: None) -> Page:
         return next(filter(None, self._turns))
@@ -22,7 +22,7 @@ class Pages(Generator[Page, None, None]):
     def throw(self, *error: Any) -> Page:
         return self._turns.throw(*error) or next(self)
 
-    def __aiter__(self) -> AsyncGenerator[Page, None]:
+    def __aiter__(self) -> AsyncGenerator[Page]:
         if not self._async_pages:
             self._async_pages = _in_a_thread(self._turns)
         return self._async_pages
@@ -32,7 +32,7 @@ class Pages(Generator[Page, None, None]):
         await aiter(self).aclose()
 
 
-async def _in_a_thread(turns: Turns) -> AsyncGenerator[Page, None]:
+async def _in_a_thread(turns: Turns) -> AsyncGenerator[Page]:
     """The whole engine runs in one thread of its own, so the caller's event loop never waits for it."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor

@@ -37,14 +37,14 @@ class Exchange(Protocol):
 
     def on_head(self, reply: Reply) -> None: ...
 
-    def on_reply(self, reply: Reply, connection: "Connection") -> None:
+    def on_reply(self, reply: Reply, connection: Connection) -> None:
         """The reply is whole, or marked as truncated."""
 
-    def on_failure(self, failure: Failure, connection: "Connection") -> None: ...
+    def on_failure(self, failure: Failure, connection: Connection) -> None: ...
 
 
 class Connection:
-    def __init__(self, pool: "Pool", endpoint: Endpoint) -> None:
+    def __init__(self, pool: Pool, endpoint: Endpoint) -> None:
         self._pool, self._poller, self.endpoint = pool, pool.poller, endpoint
         self._reader = _NO_READER
         self._exchange: Exchange | None = None

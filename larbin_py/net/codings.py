@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import cast
 
@@ -100,7 +99,7 @@ def _deflate(pieces: Iterator[bytes]) -> Iterator[bytes]:
     return _or_as_is(_inflate(isal_zlib.decompressobj(window), data, pieces), data, pieces)
 
 
-def _inflate(inflater: "isal_zlib.Decompress", first: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
+def _inflate(inflater: isal_zlib.Decompress, first: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
     try:
         for piece in itertools.chain((first,), pieces):
             # What may be the checksum goes in apart: a wrong one must not cost the text before it.
@@ -155,10 +154,7 @@ def _or_as_is(decoded: Iterator[bytes], first: bytes, rest: Iterator[bytes]) -> 
 
 
 def _zstd(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from compression import zstd
 
     data = _start(pieces)
     _refuse_cut_magic(data, _ZSTD_MAGIC)

@@ -11,5 +11,5 @@ class Failure(Exception):
         self.errno = errno
 
     @classmethod
-    def from_os(cls, outcome: Outcome, error: OSError) -> "Failure":
+    def from_os(cls, outcome: Outcome, error: OSError) -> Failure:
         return cls(outcome, (error.strerror or str(error)).lower(), error.errno)

@@ -13,7 +13,7 @@ import h11
 from larbin_py.net.failure import Failure
 from larbin_py.outcomes import Outcome
 
-Handshake = Generator[bytes, bytes, None]
+Handshake = Generator[bytes, bytes]
 
 _SOCKS_ERRORS = {
     2: "not allowed by its rules",

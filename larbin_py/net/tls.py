@@ -1,7 +1,6 @@
 """Client TLS on memory buffers, so that it does no I/O of its own."""
 
 import ssl
-import sys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple
 
 from larbin_py.net.failure import Failure
 
-_LEGACY_SERVER_CONNECT = 0x4  # Python 3.11 has no name for it
 _UNKNOWN_ISSUER_CODES = {2, 19, 20, 21}
 _WEAK_CERTIFICATE_CODES = {66, 67, 68}  # a small key, or an outdated digest
 _LEGACY_REASONS = {
@@ -27,8 +25,6 @@ _NO_CIPHER_REASONS = {
 }
 _MAX_SESSIONS = _MAX_INCOMPLETE_PEERS = 2000
 _MAX_CONTEXTS = 16
-# Older Pythons leak a copy of the session, about 6 kB, each time it is read (python/cpython#116810).
-RESUMES_SESSIONS = sys.version_info >= (3, 13, 1) or (3, 12, 7) <= sys.version_info < (3, 13)
 
 
 class Issuer(NamedTuple):
@@ -50,7 +46,7 @@ def issuer_in(body: bytes) -> Issuer | None:
     try:
         scratch.load_verify_locations(cadata=body.decode("ascii") if body.isascii() else body)
         return Issuer(scratch.get_ca_certs(binary_form=True)[0], _issuer_url(scratch.get_ca_certs()[0]))
-    except (ValueError, IndexError, ssl.SSLError):
+    except ValueError, IndexError, ssl.SSLError:
         return None
 
 
@@ -89,7 +85,7 @@ class TlsConfig:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
         if self.legacy:
-            context.options |= _LEGACY_SERVER_CONNECT
+            context.options |= ssl.OP_LEGACY_SERVER_CONNECT
             context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
             context.set_ciphers("DEFAULT:@SECLEVEL=0")
         else:  # Debian's Python sets no minimum, and an old server then fails with no reason given.
@@ -155,20 +151,16 @@ class Tls:
 
     def _rests_on_fetched(self) -> bool:
         """OpenSSL takes any self-signed certificate that it is given for a root."""
-        root = ssl.PEM_cert_to_DER_cert(self._chains.get_verified_chain()[-1].public_bytes())
+        root = self._ssl.get_verified_chain()[-1]
         return any(root == issuer.der for issuer in self._issuers)
-
-    @property
-    def _chains(self) -> Any:
-        """Before Python 3.13, only this inner object gives the peer's chains."""
-        return self._ssl._sslobj  # type: ignore[attr-defined]
 
     def _handshake_failure(self, error: ssl.SSLError) -> Failure:
         reason, detail = getattr(error, "reason", None), _describe(error)
         outdated = reason in _LEGACY_REASONS
         if isinstance(error, ssl.SSLCertVerificationError):
             if error.verify_code in _UNKNOWN_ISSUER_CODES:
-                sent = self._chains.get_unverified_chain()
+                # The public method gives bare DER, and only this one gives the fields.
+                sent = self._ssl._sslobj.get_unverified_chain()  # type: ignore[attr-defined]
                 return MissingIssuer(error.verify_message, _issuer_url(sent[-1].get_info()) if sent else "")
             outdated, detail = error.verify_code in _WEAK_CERTIFICATE_CODES, error.verify_message
         elif reason in _NO_CIPHER_REASONS and not self._ssl.cipher():
@@ -208,7 +200,7 @@ class Tls:
         return Failure("earlyStop", "closed within a TLS record") if self._in_record else None
 
     def keep_session(self) -> None:
-        if RESUMES_SESSIONS and not self._issuers and (session := self._ssl.session):
+        if not self._issuers and (session := self._ssl.session):
             self._config.keep_session(self._peer, session)
 
 

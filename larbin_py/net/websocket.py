@@ -63,7 +63,7 @@ class WebSocket:
     def on_data(self, data: bytes) -> None:
         try:
             self._protocol.receive_data(data)
-        except (RemoteProtocolError, UnicodeError):
+        except RemoteProtocolError, UnicodeError:
             self._end(Failure("badResponse", "the reply is not a WebSocket handshake"))
             return
         for event in self._protocol.events():

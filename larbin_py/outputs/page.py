@@ -81,7 +81,7 @@ class Page:
         return RENDERED_TYPE if self.rendered else self.headers.get("content-type", "")
 
     @cached_property
-    def _html(self) -> "Parsed | None":
+    def _html(self) -> Parsed | None:
         from larbin_py.content.media import is_html, media_type_of
         from larbin_py.content.parsed import Parsed
 

@@ -99,7 +99,7 @@ class Records:
 
     def write_response(
         self, file: BinaryIO, result: Result, reply: Reply, date: str, id: str
-    ) -> Generator[None, None, None]:
+    ) -> Generator[None]:
         """The same for a body of any size."""
         body, reply_head = reply.body, stored_head(reply)
         digest = yield from digest_in_slices(body.pieces(), reply_head)

@@ -86,7 +86,7 @@ def cut_back(folder: CrawlFolder, notes: Notes) -> bool:
     committed = _committed(notes)
     try:
         mark = mark_file(folder, committed.series).read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     if len(mark) != len(committed.mark) or mark > committed.mark:
         return False

@@ -83,7 +83,7 @@ class Changes(Output):
                 yield from archive.recall(before, self._archiver)
                 content = Content(before, archive.stored(before), _MAX_COMPARED)
                 old = Copy(b"".join(content), _clock(content.reply, before.time))
-        except (Unreadable, ArchiveError):
+        except Unreadable, ArchiveError:
             return False
         new, html = Copy(body, _clock(reply, document.time)), is_html(reply.media_type, body)
         if rendered:

@@ -264,7 +264,7 @@ class Pipeline:
                         self.on_wider_scope()
                     else:
                         yield found
-        except (OSError, sqlite3.Error):  # The disk is no fault of the page.
+        except OSError, sqlite3.Error:  # The disk is no fault of the page.
             raise
         except Exception:  # One page must not be able to stop the crawl, restart after restart.
             log.exception("could not read %s", document.entry.target)

@@ -35,7 +35,7 @@ class Ask(NamedTuple):
     body: bytes
 
     @classmethod
-    def of(cls, paused: Json) -> "Ask":
+    def of(cls, paused: Json) -> Ask:
         request, kind = paused["request"], paused["resourceType"]
         url = (
             next(iter(resolve(request["url"], [request["url"]])), "")
@@ -97,7 +97,7 @@ def _is_too_deep(value: object, depth: int = 0) -> bool:
 def _is_query(body: bytes) -> bool:
     try:
         parsed = json.loads(body) if len(body) <= _MAX_BODY else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     if _is_too_deep(parsed):
         return False

@@ -79,7 +79,7 @@ def _went_well(visit: Visit) -> bool:
     return has_all and not (has_error or visit.is_overdue or visit.moved_to)
 
 
-def _until_done(visit: Visit, tabs: Tabs) -> Generator[Gate, None, None]:
+def _until_done(visit: Visit, tabs: Tabs) -> Generator[Gate]:
     """A page that had to make way comes back with what it waited for. A crash gets a second try."""
     has_crashed = False
     while True:

@@ -53,7 +53,7 @@ class Tab:
         devtools: DevTools,
         origin: str,
         agent: str,
-        on_close: Callable[["Tab"], None],
+        on_close: Callable[[Tab], None],
         *,
         may_hide: bool,
     ) -> None:

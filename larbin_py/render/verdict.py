@@ -63,7 +63,7 @@ def judge(visit: Visit, sent: bytes) -> Generator[None, None, bool]:
     return False
 
 
-def _note_links(visit: Visit, snapshot: Json) -> Generator[None, None, None]:
+def _note_links(visit: Visit, snapshot: Json) -> Generator[None]:
     document, urls = visit.document, list(visit.history)
     base, most = snapshot["base"], document.settings.max_links
     hrefs = snapshot["routes"].split("\0", most)[:most]

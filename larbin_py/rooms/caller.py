@@ -17,7 +17,7 @@ from larbin_py.net.http import encode_request
 from larbin_py.net.reply import Reply
 from larbin_py.rooms.pacing import REFUSING_STATUSES, Gate, Pacer, Pause
 from larbin_py.rooms.routes import Routes
-from larbin_py.rooms.terms import ApiCall, Distrusted, Refused, Request, ServiceError, T
+from larbin_py.rooms.terms import ApiCall, Distrusted, Refused, Request, ServiceError
 from larbin_py.web.urls import host_of, origin_of, port_of, target_of
 
 _MAX_BODY = 2_000_000
@@ -43,7 +43,7 @@ class Caller:
         self._extras: deque[QueuedCall] = deque()
         self._busy = False
 
-    def run(
+    def run[T](
         self,
         steps: ApiCall[T],
         done: Callable[[T], None],

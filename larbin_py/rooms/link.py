@@ -34,7 +34,7 @@ _LEAVE_QUIET_SECONDS = 2
 class Listener(Protocol):
     def on_item(self, item: Item) -> None: ...
 
-    def on_end(self, link: "Link", error: ServiceError) -> None:
+    def on_end(self, link: Link, error: ServiceError) -> None:
         """The link is closed. Not called after `cancel`."""
 
 

@@ -60,7 +60,7 @@ class Context(NamedTuple):
 
 
 class Room:
-    def __init__(self, room: int, context: Context, claim: Callable[["Room", int], bool]) -> None:
+    def __init__(self, room: int, context: Context, claim: Callable[[Room, int], bool]) -> None:
         """`claim` is told the room's real id, and says whether that is still this room's to collect."""
         self._context, self._claim = context, claim
         self.details = Details(room)

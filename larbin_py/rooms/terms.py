@@ -2,9 +2,8 @@
 
 from collections.abc import Generator
 from enum import Enum, auto
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-T = TypeVar("T")
 Headers = list[tuple[bytes, bytes]]
 
 
@@ -118,7 +117,7 @@ class Request(NamedTuple):
 
 
 # A call yields the requests that it needs, one by one, and is sent the body of each reply.
-ApiCall = Generator[Request, bytes, T]
+type ApiCall[T] = Generator[Request, bytes, T]
 
 
 class ServiceError(Exception):

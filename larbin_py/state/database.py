@@ -123,7 +123,7 @@ class Notes:
     def get(self, name: str, default: Any = None) -> Any:
         try:
             return json.loads(self._texts[name]) if name in self._texts else default
-        except (ValueError, TypeError):  # SQLite keeps no checksum of a value
+        except ValueError, TypeError:  # SQLite keeps no checksum of a value
             raise sqlite3.DatabaseError(f"the note {name} cannot be read") from None
 
     def set(self, name: str, value: object) -> None:

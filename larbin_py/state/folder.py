@@ -30,7 +30,7 @@ class CrawlFolder:
         self._lock: int | None = None
 
     @classmethod
-    def find(cls, named: Path | None) -> "CrawlFolder":
+    def find(cls, named: Path | None) -> CrawlFolder:
         """The existing crawl that a command acts on."""
         choices = [named, named / MIRROR_STATE] if named else [Path(), Path("crawl"), Path(MIRROR_STATE)]
         for folder in map(cls, choices):
@@ -40,7 +40,7 @@ class CrawlFolder:
         raise LarbinError(f"there is no crawl in {named or '. or ./crawl'}; name its folder with -d")
 
     @classmethod
-    def find_all(cls, named: Path | None) -> list["CrawlFolder"]:
+    def find_all(cls, named: Path | None) -> list[CrawlFolder]:
         """The same, or the folders of the cluster nodes that `--nodes` put there."""
         if nodes := [
             folder for folder in map(cls, sorted((named or Path()).glob("node-*"))) if folder.holds_crawl()

@@ -83,5 +83,5 @@ def _set_aside(path: str) -> None:
 def _mode(path: str) -> int:
     try:
         return os.lstat(path).st_mode
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return 0

@@ -39,7 +39,7 @@ class Console(Protocol):
     def stored_text(self, url: str) -> Generator[float, None, dict[str, Any]]:
         """The stored content of a URL as text, cut to a size fit to show. It yields seconds to wait."""
 
-    def feeding(self, name: str) -> "Feeding": ...
+    def feeding(self, name: str) -> Feeding: ...
 
     def checkpoint(self) -> None:
         """Commit now, so that a reader of the folder sees all that has ended."""

@@ -42,7 +42,7 @@ class ControlLine:
         self._socket.settimeout(_TIMEOUT)
         try:
             _at(path, self._socket.connect)
-        except (FileNotFoundError, ConnectionRefusedError):
+        except FileNotFoundError, ConnectionRefusedError:
             self._socket.close()
             raise NotRunning(f"no crawl is running in {path.parent.parent}") from None
         self._lines = self._socket.makefile("rb")
@@ -54,7 +54,7 @@ class ControlLine:
     def answer(self) -> Any:
         try:
             message = json.loads(self._lines.readline())
-        except (ValueError, ConnectionError):
+        except ValueError, ConnectionError:
             raise LarbinError("the crawl ended before it answered") from None
         if "error" in message:
             raise (UsageError if message["exit_status"] == UsageError.exit_status else LarbinError)(

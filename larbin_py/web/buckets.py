@@ -59,7 +59,7 @@ def read_bucket(pieces: Iterator[bytes], url: str) -> Generator[None, None, List
     return listing
 
 
-def _add_keys(listing: Listing, keys: list[str], folder: str) -> Generator[None, None, None]:
+def _add_keys(listing: Listing, keys: list[str], folder: str) -> Generator[None]:
     for count, key in enumerate(keys, 1):
         path = quote(key.removeprefix(folder))
         if not key.startswith(folder):

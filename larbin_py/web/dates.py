@@ -17,7 +17,7 @@ def http_date(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text[:100])
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -27,7 +27,7 @@ def registrable_domain(host: str) -> str:
 
 
 @cache
-def _public_suffixes() -> "PublicSuffixList":
+def _public_suffixes() -> PublicSuffixList:
     from publicsuffixlist import PublicSuffixList  # slow to load, and many jobs never need it
 
     return PublicSuffixList()

@@ -27,10 +27,10 @@ class HrefList:
         self._count = self._count or self.packed.count(0)
         return self._count
 
-    def __add__(self, other: "HrefList") -> "HrefList":
+    def __add__(self, other: HrefList) -> HrefList:
         return HrefList(self.packed + other.packed)
 
-    def in_parts(self, size: int) -> Iterable["HrefList"]:
+    def in_parts(self, size: int) -> Iterable[HrefList]:
         """Of at most so many hrefs each."""
         if len(self) <= size:
             return (self,)

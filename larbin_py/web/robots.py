@@ -92,7 +92,7 @@ class Robots:
             return TOO_MANY_WILDCARDS
         return f"{'Allow' if rule.allows else 'Disallow'}: {rule.pattern}"
 
-    def _read_groups(self, text: str, token: str) -> "_Group":
+    def _read_groups(self, text: str, token: str) -> _Group:
         """The groups that name us, merged, or else those for everyone. Collects the sitemaps on the way."""
         groups: dict[str, _Group] = {}
         current: set[_Group] = set()

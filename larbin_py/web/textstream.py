@@ -80,7 +80,7 @@ class TextStream:
         self._opening = ""
 
     @classmethod
-    def resumed(cls, after_cr: bool, encoding: str) -> "TextStream":
+    def resumed(cls, after_cr: bool, encoding: str) -> TextStream:
         """A stream that starts in the middle of a resumable one."""
         stream = cls()
         stream.is_markup, stream.after_cr, stream._head = False, after_cr, b"\n"

@@ -8,7 +8,6 @@ from datetime import datetime
 
 import pytest
 
-from larbin_py.net.tls import RESUMES_SESSIONS
 from tests.support.larbin import wait_for
 from tests.support.web import page, redirect, reply, server_tls
 
@@ -54,7 +53,7 @@ def test_https_is_verified_sends_sni_and_resumes_sessions(larbin, serve, authori
     assert larbin.outcomes()[web.url("/2", "a.test.")] == "success"
     assert larbin.outcomes()[web.url("/", "other.test")] == "tlsError"
     assert set(names) == {"a.test", "other.test"}
-    assert resumed == [False, RESUMES_SESSIONS, RESUMES_SESSIONS]
+    assert resumed == [False, True, True]
 
 
 def test_an_unknown_issuer_is_named_and_can_be_trusted_or_waived(larbin, serve, authority, tmp_path):

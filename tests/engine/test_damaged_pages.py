@@ -3,19 +3,14 @@
 import gzip
 import json
 import random
-import sys
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
 from larbin_py.net.codings import DamagedCoding, decode
 from tests.support.web import CLOSE, in_turn, page, reply
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 PACKERS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": zstd.compress}
 TEXT = " ".join(map(str, range(3000))).encode()

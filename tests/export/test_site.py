@@ -7,9 +7,7 @@ import ntpath
 import random
 import re
 import sqlite3
-import sys
 import unicodedata
-from pathlib import PureWindowsPath
 
 import turbohtml
 
@@ -60,10 +58,6 @@ def test_names_say_what_a_file_is():
         assert names.wanted_path(f"http://a.test:81{target}", media_type) == f"a.test_81/{name}"
 
 
-def windows_reserves(name):
-    return ntpath.isreserved(name) if sys.version_info >= (3, 13) else PureWindowsPath(name).is_reserved()
-
-
 def test_no_name_escapes_or_collides_on_any_disk(rounds):
     parts = "a A é e%CC%81 É ß SS ı I . .. %2e%2e %2f %5c / / / ? : * %00 %20 %E2%80%8D %ff nul COM1 .html ~1 index"
     parts, chance = [*parts.split(), "x" * 70, "%E4%B8%AD" * 40], random.Random(1)
@@ -76,7 +70,7 @@ def test_no_name_escapes_or_collides_on_any_disk(rounds):
         steps = path.split("/")
         for count, name in enumerate(steps, 1):
             assert re.fullmatch(r'[^<>:"\\|?*\x00-\x1f\u200d]+', name) and name == name.strip(". "), url
-            assert not windows_reserves(name), url
+            assert not ntpath.isreserved(name), url
             spelling = "/".join(steps[:count])
             key = unicodedata.normalize("NFC", spelling.upper())
             if count == len(steps):

@@ -2,8 +2,8 @@
 
 import gzip
 import random
-import sys
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
@@ -12,11 +12,6 @@ from larbin_py.net.codings import DecodedTooBig, decode, decode_at_once
 from larbin_py.net.failure import Failure
 from larbin_py.net.http import HttpReader, read_stored
 from tests.support.web import CLOSE, page
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HI = b'<a href="?next">hi</a>'

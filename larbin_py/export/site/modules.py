@@ -92,7 +92,7 @@ class Modules:
 def _aliases(import_map: str) -> dict[str, str]:
     try:
         return dict(json.loads(import_map)["imports"])
-    except (ValueError, TypeError, KeyError, RecursionError):  # A browser ignores it too.
+    except ValueError, TypeError, KeyError, RecursionError:  # A browser ignores it too.
         return {}
 
 

@@ -84,7 +84,7 @@ class Server:
         with self._as_trouble():
             try:
                 self._client = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **options)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise UsageError(
                     "cluster: write the URL as redis://[USER:PASSWORD@]HOST:PORT or rediss://..."
                 ) from None

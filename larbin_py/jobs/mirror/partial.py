@@ -22,7 +22,7 @@ class Version(NamedTuple):
     total: int  # 0 if the server did not say
 
     @classmethod
-    def of(cls, reply: Reply) -> "Version | None":
+    def of(cls, reply: Reply) -> Version | None:
         """None unless the reply has a validator that RFC 9110 13.1.5 allows in If-Range."""
         size = declared_size(reply) or 0
         if etag := reply.header(b"etag"):  # a weak one rules out the date too
@@ -51,7 +51,7 @@ def declared_size(reply: Reply) -> int | None:
 class PartialBody(Body):
     """A body that stays on disk if its transfer is cut. It touches the disk only once it has to."""
 
-    def __init__(self, partials: "Partials", url: str, version: Version, reply: Reply) -> None:
+    def __init__(self, partials: Partials, url: str, version: Version, reply: Reply) -> None:
         super().__init__(partials.spool, partials.path(url) if reply.status == 206 else None)
         self._partials, self._url, self.version = partials, url, version
         self._is_coded = bool(reply.content_encoding)
@@ -117,7 +117,7 @@ class Partials:
         path = self.path(url)
         try:
             return path.stat().st_size, Version(*json.loads(_note(path).read_text()))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def range_headers(self, url: str) -> list[tuple[bytes, bytes]]:

@@ -36,7 +36,7 @@ class Archiver:
         self._timer = poller.after(LOOK_SECONDS, self._tick)
 
     @cached_property
-    def _worker(self) -> "WorkerLine":
+    def _worker(self) -> WorkerLine:
         from larbin_py.outputs.archiving.worker_line import WorkerLine
 
         return WorkerLine(self._poller)
@@ -98,7 +98,7 @@ class Archiver:
     def _is_indexed(self, name: str) -> bool:
         return (self._folder.warcs / index_name(name)).exists() or self._receipts.has(name)
 
-    def _moved_or_not(self, archive: str, answer: "Answer") -> None:
+    def _moved_or_not(self, archive: str, answer: Answer) -> None:
         name, self._moving = self._moving, ""
         if not answer.error:
             self._moved += 1
@@ -125,7 +125,7 @@ class Archiver:
             raise ArchiveError(self._read_error)
         gate, answers = Gate(), []
 
-        def done(answer: "Answer") -> None:
+        def done(answer: Answer) -> None:
             answers.append(answer)
             gate.open()
 

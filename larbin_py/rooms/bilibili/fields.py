@@ -14,7 +14,7 @@ _decode = json.JSONDecoder(parse_constant=_refuse).decode
 def json_object(source: str) -> dict[str, Any] | None:
     try:
         value = _decode(source)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return value if type(value) is dict else None
 
@@ -24,7 +24,7 @@ def at(value: Any, *path: str | int) -> Any:
     try:
         for step in path:
             value = value[step]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return value
 

@@ -89,7 +89,7 @@ def _expand(body: bytes, version: int) -> bytes:
             plain, whole = unpacker.process(body, output_buffer_limit=MAX_SIZE + 1), unpacker.is_finished()
         else:
             raise Garbage(f"a packet has the unknown version {version}")
-    except (zlib.error, brotli.error):
+    except zlib.error, brotli.error:
         plain, whole = b"", False
     if len(plain) > MAX_SIZE:
         raise Garbage(f"a batch unpacks to over {MAX_SIZE} bytes")

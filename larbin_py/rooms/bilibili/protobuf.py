@@ -22,7 +22,7 @@ def spell_out(encoded: object, layout: Layout) -> dict[str, Any] | None:
         return None
     try:
         return _message(base64.b64decode(encoded), layout)
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         return None
 
 

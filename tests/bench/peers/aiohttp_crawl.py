@@ -64,7 +64,7 @@ async def worker(session):
         while waiting[origin]:
             try:
                 await visit(session, origin, waiting[origin].popleft())
-            except (aiohttp.ClientError, TimeoutError):
+            except aiohttp.ClientError, TimeoutError:
                 continue
         del waiting[origin]
         ready.task_done()
