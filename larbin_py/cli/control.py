@@ -2,23 +2,25 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import json
 
 import click
 
 from larbin_py.cli.hosts import trouble_of
 from larbin_py.cli.options import connect, crawl_options, find_folders, say
 from larbin_py.errors import LarbinError
-
-if TYPE_CHECKING:
-    from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.cli.feeding import feed_sources
+lazy from larbin_py.jobs.stored import story_from_disk
+lazy from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.status.control_line import ControlLine, NotRunning
+lazy from larbin_py.status.why import Answer, Story, best_of, follow
+lazy from larbin_py.text import count_of, show_duration, show_rate, show_size
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _print_json(value: object) -> None:
-    import json
-
     click.echo(json.dumps(value, indent=2))
 
 
@@ -44,8 +46,6 @@ def feed(
 
     It returns once they are safe on disk. The options apply where a line does not say otherwise.
     """
-    from larbin_py.cli.feeding import feed_sources
-
     if feed_sources(connect(folder, conf), sources, defaults | {"again": again}):
         raise SystemExit(1)
 
@@ -55,8 +55,6 @@ def feed(
 @_json_option
 def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
     """Show how the running crawl is doing."""
-    from larbin_py.text import show_duration, show_rate, show_size
-
     figures = connect(folder, conf).ask("status")
     if as_json:
         _print_json(figures)
@@ -92,8 +90,6 @@ def status(folder: Path | None, conf: Path | None, as_json: bool) -> None:
 
 
 def _queued(figures: dict[str, Any]) -> str:
-    from larbin_py.text import show_duration
-
     parts = [f"{figures['queued']:,}"]
     if figures["retrying"]:
         parts.append(f"{figures['retrying']:,} of them for another try")
@@ -110,8 +106,6 @@ def _failing(figures: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _archive(archive: dict[str, Any]) -> str:
-    from larbin_py.text import count_of, show_duration, show_size
-
     waiting = f"{archive['waiting_files']:,} waiting ({show_size(archive['waiting_bytes'])})"
     text = f"{count_of(archive['moved_files'], 'file')} moved to {archive['to']}, {waiting}"
     if archive["error"]:
@@ -132,8 +126,6 @@ def _node(node: dict[str, Any]) -> str:
 @_json_option
 def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None:
     """Tell what became of a URL, also when the crawl is not running."""
-    from larbin_py.status.control_line import NotRunning
-
     try:
         story = connect(folder, conf).ask("why", url=url)
     except NotRunning:
@@ -149,9 +141,6 @@ def why(url: str, folder: Path | None, conf: Path | None, as_json: bool) -> None
 
 
 def _story_from_disk(folders: list[CrawlFolder], url: str) -> dict[str, Any]:
-    from larbin_py.jobs.stored import story_from_disk
-    from larbin_py.status.why import Answer, Story, best_of, follow
-
     def tell(text: str, answer: Answer) -> None:
         answer(best_of([story_from_disk(found, text) for found in folders]))
 
@@ -199,8 +188,6 @@ def stop(folder: Path | None, conf: Path | None) -> None:
 
 def _stop_nodes(folders: list[CrawlFolder], running: set[str]) -> None:
     """Each node in these folders is told directly, so only those elsewhere depend on the cluster's server."""
-    from larbin_py.status.control_line import ControlLine
-
     lines = []
     for found in folders:
         with contextlib.suppress(LarbinError):  # it is not running

@@ -2,17 +2,29 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import logging
 
 import click
 
 from larbin_py.cli import signals
 from larbin_py.cli.options import folder_option, job_options, make_call, say, scratch_option, set_option
 from larbin_py.errors import LarbinError, UsageError
-
-if TYPE_CHECKING:
-    from larbin_py.conf.settings import Settings
-    from larbin_py.jobs.call import Call
+lazy from larbin_py.cli.demo import run_demo
+lazy from larbin_py.cli.detach import detach as go_into_background
+lazy from larbin_py.cli.nodes import supervise
+lazy from larbin_py.cli.running import running
+lazy from larbin_py.cli.systemd import report_to_systemd
+lazy from larbin_py.cli.terminal import summary_line
+lazy from larbin_py.conf.parser import quote
+lazy from larbin_py.conf.settings import Settings
+lazy from larbin_py.conf.show import conf_lines
+lazy from larbin_py.engine.job import Job
+lazy from larbin_py.engine.rules import Rules
+lazy from larbin_py.frontier.shared.membership import forget_crawl
+lazy from larbin_py.frontier.shared.server import ServerTrouble
+lazy from larbin_py.jobs.call import Call
+lazy from larbin_py.render.process import find_browser
+lazy from larbin_py.state.folder import CrawlFolder
 
 _DEFAULT_CONF = Path("larbin.conf")
 
@@ -59,17 +71,12 @@ def run(
     nodes: int | None,
 ) -> None:
     """Run the daemon by a larbin.conf. It always resumes."""
-    from larbin_py.cli.detach import detach as go_into_background
-    from larbin_py.conf.parser import quote
-
     call = _daemon_call(conf, folder, pieces)
     settings = call.settings()
     if scratch and settings.cluster:
         _forget_shared_crawl(settings)
     ready = go_into_background() if detach else None
     if nodes:
-        from larbin_py.cli.nodes import supervise
-
         supervise(call, nodes, _run_daemon, scratch=scratch, ready=ready)
     if detach and not settings.log_file:
         call.pieces.append(f"logFile {quote(settings.crawl_dir / 'larbin.log')}")
@@ -77,9 +84,6 @@ def run(
 
 
 def _forget_shared_crawl(settings: Settings) -> None:
-    from larbin_py.frontier.shared.membership import forget_crawl
-    from larbin_py.frontier.shared.server import ServerTrouble
-
     try:
         if not forget_crawl(settings.cluster, settings.cluster_name, settings.cluster_lease):
             raise UsageError("--scratch would take the crawl from nodes that are running; stop them first")
@@ -89,13 +93,6 @@ def _forget_shared_crawl(settings: Settings) -> None:
 
 def _run_daemon(call: Call, scratch: bool, ready: Callable[[], None] | None) -> None:
     signals.release(daemon=True)  # a node starts with the default handlers
-    import logging
-
-    from larbin_py.cli.running import running
-    from larbin_py.cli.systemd import report_to_systemd
-    from larbin_py.cli.terminal import summary_line
-    from larbin_py.engine.job import Job
-
     log, settings = logging.getLogger(__name__), call.settings()
     try:
         with running(call, Job(), settings, scratch=scratch, daemon=True) as session:
@@ -124,16 +121,9 @@ def _run_daemon(call: Call, scratch: bool, ready: Callable[[], None] | None) -> 
 @job_options
 def check(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> None:
     """Validate a conf and print the settings in effect."""
-    from larbin_py.conf.show import conf_lines
-    from larbin_py.engine.job import Job
-    from larbin_py.engine.rules import Rules
-    from larbin_py.state.folder import CrawlFolder
-
     settings = _daemon_call(conf, folder, pieces).settings()
     Rules(settings, Job(), CrawlFolder(settings.crawl_dir))
     if settings.renders:
-        from larbin_py.render.process import find_browser
-
         find_browser(settings.render_browser)
     for line in conf_lines(settings):
         say(line)
@@ -146,6 +136,4 @@ def check(conf: Path | None, folder: Path | None, pieces: tuple[str, ...]) -> No
 @set_option
 def demo(folder: Path | None, pieces: tuple[str, ...]) -> None:
     """Crawl a small generated web on loopback, with the status page."""
-    from larbin_py.cli.demo import run_demo
-
     run_demo(folder, pieces)

@@ -1,4 +1,4 @@
-"""`larbin demo`: a crawl to watch, with no conf and no network. Imported only when it is run."""
+"""`larbin demo`: a crawl to watch, with no conf and no network."""
 
 import contextlib
 import sys

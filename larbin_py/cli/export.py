@@ -5,15 +5,21 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from datetime import datetime
 
 import click
 
 from larbin_py.cli.options import PATH, conf_option, find_folders, say
 from larbin_py.errors import LarbinError, UsageError
-
-if TYPE_CHECKING:
-    from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.conf import values
+lazy from larbin_py.export import run
+lazy from larbin_py.export.narrowing import Narrowing
+lazy from larbin_py.export.records import Fields
+lazy from larbin_py.export.selection import Filter
+lazy from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.status.control_line import ControlLine
+lazy from larbin_py.text import printable
 
 _MAX_SIZE = 200_000_000  # as maxDecodedSize
 _WITH_CONTENT, _WITH_FIELDS = ("jsonl", "parquet", "page"), ("jsonl", "parquet", "csv")
@@ -25,15 +31,11 @@ def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], An
     def convert(context: click.Context, option: click.Parameter, given: Any) -> Any:
         if given is None or given == ():
             return given
-        from larbin_py.conf import values
-
         try:
             return (
                 tuple(map(getattr(values, name), given)) if option.multiple else getattr(values, name)(given)
             )
         except ValueError as error:
-            from larbin_py.text import printable
-
             raise click.BadParameter(printable(str(error))) from None
 
     return convert
@@ -42,10 +44,6 @@ def _conf_value(name: str) -> Callable[[click.Context, click.Parameter, Any], An
 def _time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    from datetime import datetime
-
-    from larbin_py.conf.values import age
-
     text = text.strip()
     with contextlib.suppress(ValueError, OverflowError):
         if re.fullmatch(r"(@\d+|\d{9,10})(\.\d+)?", text):
@@ -53,7 +51,7 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
         return datetime.fromisoformat(text.upper()).timestamp()
     with contextlib.suppress(ValueError):
         if text[-1:].isalpha():
-            return time.time() - age(text)
+            return time.time() - values.age(text)
     raise click.BadParameter(
         "write a time such as 2027-01-31T02:00:00Z, a day, Unix seconds, or an age such as 7d"
     )
@@ -161,10 +159,6 @@ def export(
 
     It also works while the crawl runs. Each filter may be repeated.
     """
-    from larbin_py.export import run
-    from larbin_py.export.records import Fields
-    from larbin_py.export.selection import Filter
-
     narrower = "--main" if main else "--select" if selects else "--drop" if drops else ""
     for option, given, formats in (
         (f"--content {form}", form, ("jsonl", "parquet") if form == "none" else _WITH_CONTENT),
@@ -185,8 +179,6 @@ def export(
 
     wanted, narrowing, more_fields = Filter(**filters, since=since), None, Fields(fields)
     if narrower:
-        from larbin_py.export.narrowing import Narrowing
-
         narrowing, form = Narrowing(main, selects, drops), form or "text"
     found = {each.path.resolve(): each for path in folders or (None,) for each in find_folders(path, conf)}
     limit = _MAX_SIZE if max_size is None else max_size
@@ -207,8 +199,6 @@ def export(
 
 def _ask_for_checkpoints(folders: Sequence[CrawlFolder]) -> None:
     """A page that a running crawl has fetched and not committed would be too old for the next `--since`."""
-    from larbin_py.status.control_line import ControlLine
-
     for folder in folders:
         with (
             contextlib.suppress(LarbinError, OSError),

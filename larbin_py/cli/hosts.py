@@ -1,15 +1,20 @@
 """Commands that show a crawl's hosts, and act on them."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+lazy import json
 
 import click
 
 from larbin_py.cli.options import connect, crawl_options, find_folders, say
 from larbin_py.errors import LarbinError, UsageError
+lazy from larbin_py.jobs.stored import hosts_from_disk
+lazy from larbin_py.status.control_line import NotRunning
+lazy from larbin_py.text import show_duration
 
 _ReadPage = Callable[[dict[str, str]], Any]
 _COUNTS = ("queued", "retrying", "pages", "failures")
@@ -22,8 +27,6 @@ _COUNTS = ("queued", "retrying", "pages", "failures")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each host.")
 def hosts(search: str, folder: Path | None, conf: Path | None, failing: bool, as_json: bool) -> None:
     """List the hosts, those in trouble first, also when the crawl is not running."""
-    import json
-
     # Counts move while the pages are read, and names do not, so in this order each host comes once.
     query = {"search": search, "only": "failing" if failing else "all", "sort": "host", "order": "asc"}
     silent: set[str] = set()
@@ -45,13 +48,9 @@ def _trouble_first(row: dict[str, Any]) -> tuple[bool, int, int]:
 
 
 def _page_reader(folder: Path | None, conf: Path | None) -> _ReadPage:
-    from larbin_py.status.control_line import NotRunning
-
     try:
         line = connect(folder, conf)
     except NotRunning:
-        from larbin_py.jobs.stored import hosts_from_disk
-
         return partial(hosts_from_disk, find_folders(folder, conf))
     return lambda query: line.ask("view", name="hosts", arguments=query)
 
@@ -68,10 +67,6 @@ def _rows(read_page: _ReadPage, query: dict[str, str], silent: set[str]) -> Iter
 
 
 def trouble_of(row: dict[str, Any]) -> str:
-    import time
-
-    from larbin_py.text import show_duration
-
     parts = [f"{error['outcome']} ({error['detail']})".removesuffix(" ()")] if (error := row["error"]) else []
     if row["next_try"]:
         parts.append(f"next try in {show_duration(max(row['next_try'] - time.time(), 0))}")

@@ -4,11 +4,21 @@ import contextlib
 import os
 from pathlib import Path
 from typing import Any
+lazy import tempfile
 
 import click
 
 from larbin_py.cli.options import PATH, combined, job_options, make_call, say, scratch_option
 from larbin_py.errors import UsageError
+lazy from larbin_py.cli.link_check import check_links
+lazy from larbin_py.cli.summary import run_to_end
+lazy from larbin_py.conf.parser import parse, quote
+lazy from larbin_py.conf.tokens import Tokens
+lazy from larbin_py.inputs.arguments import sort_arguments
+lazy from larbin_py.jobs.crawl import CrawlJob
+lazy from larbin_py.jobs.fetch import FetchJob
+lazy from larbin_py.jobs.mirror.job import MirrorJob
+lazy from larbin_py.state.folder import MIRROR_STATE
 
 # Each of these flags is a shorter way to set a key.
 _KEYS = {
@@ -57,9 +67,6 @@ _depth_option = click.option("--depth", metavar="N", help="Levels of links to fo
 
 def _pieces(flags: dict[str, Any]) -> list[str]:
     """The conf text of -s and of the flags."""
-    from larbin_py.conf.parser import parse, quote
-    from larbin_py.conf.tokens import Tokens
-
     pieces = [*["render auto"] * flags.get("render", False), *flags["pieces"]]  # -s may make it "all"
     for flag, key in _KEYS.items():
         given = flags.get(flag)
@@ -84,16 +91,11 @@ def crawl(
     urls: tuple[str, ...], conf: Path | None, folder: Path | None, broken_links: bool, **flags: Any
 ) -> None:
     """Crawl everything beneath these URLs, then end."""
-    from larbin_py.cli.summary import run_to_end
-    from larbin_py.jobs.crawl import CrawlJob
-
     if flags["as_json"] and not broken_links:
         raise UsageError("--json goes with --broken-links; for a crawl's pages, use `larbin export`")
     call = make_call("crawl", conf, folder, _pieces(flags), arguments=sorted(set(urls)))
     settings, exit_status = call.settings(), 0
     if broken_links:
-        from larbin_py.cli.link_check import check_links
-
         exit_status, stopped = check_links(call, urls, as_json=flags["as_json"], quiet=flags["quiet"])
         if stopped or _ASK_FOR_PAGES.isdisjoint(settings.chosen):
             raise SystemExit(exit_status)
@@ -115,10 +117,6 @@ def fetch(
     sources: tuple[str, ...], conf: Path | None, folder: Path | None, output: str | None, **flags: Any
 ) -> None:
     """Fetch URLs, files of URLs or -, following no links, then end."""
-    from larbin_py.cli.summary import run_to_end
-    from larbin_py.inputs.arguments import sort_arguments
-    from larbin_py.jobs.fetch import FetchJob
-
     urls, files, pipes = sort_arguments(sources)
     prints = output == "jsonl"
     pieces = [f"outputMode {'none' if prints else output}"] * bool(output) + _pieces(flags)
@@ -146,12 +144,6 @@ def mirror(
 
     One URL fills DIR. Several go under DIR/host/path, or under the names given.
     """
-    import tempfile
-
-    from larbin_py.cli.summary import run_to_end
-    from larbin_py.jobs.mirror.job import MirrorJob
-    from larbin_py.state.folder import MIRROR_STATE
-
     if "://" in str(into) or str(into).startswith(("http:/", "https:/")):
         raise UsageError("the last argument must be the folder to copy into")
     extensions = [

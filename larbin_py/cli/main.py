@@ -1,4 +1,4 @@
-"""The `larbin` command. Each command imports what it needs when it runs, so that start-up stays quick."""
+"""The `larbin` command. The commands import lazily, so that each loads only what it needs."""
 
 import sys
 
@@ -8,6 +8,7 @@ from larbin_py import runtime
 from larbin_py.cli import control, daemon, export, hosts, jobs, rooms, signals, stored
 from larbin_py.errors import LarbinError
 from larbin_py.version import __version__
+lazy from larbin_py.text import printable
 
 _COMMANDS = (
     *(daemon.run, jobs.crawl, jobs.fetch, jobs.mirror, rooms.rooms, daemon.demo, daemon.check),
@@ -50,7 +51,5 @@ def main() -> None:
 
 
 def fail(message: str, exit_status: int) -> None:
-    from larbin_py.text import printable
-
     click.echo(f"larbin: {printable(message)}", err=True)
     sys.exit(exit_status)

@@ -12,6 +12,7 @@ from larbin_py.cli.options import say
 from larbin_py.conf.parser import quote
 from larbin_py.errors import UsageError
 from larbin_py.jobs.call import Call
+lazy from larbin_py.cli.detach import let_go_of_terminal
 
 RESTART_SECONDS = 1
 RunNode = Callable[
@@ -82,8 +83,6 @@ def _start(call: Call, run_node: RunNode, *, scratch: bool, detached: bool) -> t
 
 
 def _be_node(call: Call, run_node: RunNode, pipe: int, *, scratch: bool, detached: bool) -> NoReturn:
-    from larbin_py.cli.detach import let_go_of_terminal
-
     def ready() -> None:
         if detached:
             let_go_of_terminal()

@@ -3,14 +3,15 @@
 import contextlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from larbin_py.jobs.call import Call
-    from larbin_py.state.folder import CrawlFolder
-    from larbin_py.status.control_line import ControlLine
+lazy from larbin_py.conf.parser import load, quote
+lazy from larbin_py.jobs.call import Call
+lazy from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.status.control_line import ControlLine, NotRunning
+lazy from larbin_py.text import printable
 
 PATH = click.Path(path_type=Path)
 
@@ -51,11 +52,7 @@ def find_folder(folder: Path | None, conf: Path | None) -> CrawlFolder:
 
 def find_folders(folder: Path | None, conf: Path | None) -> list[CrawlFolder]:
     """One, unless it is a cluster's."""
-    from larbin_py.state.folder import CrawlFolder
-
     if conf and not folder:
-        from larbin_py.conf.parser import load
-
         chosen = load("run", conf).chosen.get("crawl_dir")
         folder = chosen if isinstance(chosen, Path) else None
     return CrawlFolder.find_all(folder)
@@ -63,8 +60,6 @@ def find_folders(folder: Path | None, conf: Path | None) -> list[CrawlFolder]:
 
 def connect(folder: Path | None, conf: Path | None) -> ControlLine:
     """To the running crawl; in a cluster, to any of its nodes. Raises NotRunning."""
-    from larbin_py.status.control_line import ControlLine, NotRunning
-
     *others, last = find_folders(folder, conf)
     for node in others:
         with contextlib.suppress(NotRunning):
@@ -75,15 +70,10 @@ def connect(folder: Path | None, conf: Path | None) -> ControlLine:
 def make_call(
     job: str, conf: Path | None, folder: Path | None, pieces: tuple[str, ...] | list[str], **fields: Any
 ) -> Call:
-    from larbin_py.conf.parser import quote
-    from larbin_py.jobs.call import Call
-
     pieces = [*pieces, *([f"crawlDir {quote(folder)}"] if folder else [])]
     return Call(job, conf=str(conf) if conf else None, pieces=pieces, **fields)
 
 
 def say(text: str, *, err: bool = False) -> None:
     """Print one line that may hold text from users or the web."""
-    from larbin_py.text import printable
-
     click.echo(printable(text), err=err)

@@ -1,15 +1,21 @@
 """Collecting live chat, and exporting it."""
 
+import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from larbin_py.cli.options import PATH, job_options, make_call, scratch_option
 from larbin_py.errors import LarbinError, UsageError
-
-if TYPE_CHECKING:
-    from larbin_py.jobs.call import Call
+lazy from larbin_py.cli.running import running
+lazy from larbin_py.conf.parser import quote
+lazy from larbin_py.conf.room_settings import room_id
+lazy from larbin_py.jobs.call import Call
+lazy from larbin_py.jobs.rooms import Rooms
+lazy from larbin_py.rooms import database, export, unsaved
+lazy from larbin_py.rooms.room_files import read_rooms
+lazy from larbin_py.text import printable
 
 _TABLES = ("comments", "counts", "events", "gaps", "rooms")
 
@@ -57,10 +63,6 @@ def rooms(
 
 
 def _sort_out(named: tuple[str, ...]) -> tuple[list[int], list[Path]]:
-    import os
-
-    from larbin_py.conf.room_settings import room_id
-
     ids, files = [], []
     for word in named:
         try:
@@ -73,17 +75,12 @@ def _sort_out(named: tuple[str, ...]) -> tuple[list[int], list[Path]]:
 
 
 def _as_conf(ids: list[int], files: list[Path], top: int | None) -> list[str]:
-    from larbin_py.conf.parser import quote
-
     pieces = [f"roomIds {room} end" for room in ids]
     pieces += [f"roomFile {quote(file)}" for file in files]
     return pieces + ([f"topRooms {top}"] if top else [])
 
 
 def _collect(call: Call, *, scratch: bool) -> None:
-    from larbin_py.cli.running import running
-    from larbin_py.jobs.rooms import Rooms
-
     settings = call.settings()
     rooms = Rooms(settings)
     with running(call, None, settings, service=rooms, scratch=scratch, daemon=True) as session:
@@ -94,12 +91,6 @@ def _collect(call: Call, *, scratch: bool) -> None:
 def _export(
     call: Call, table: str, ids: list[int], files: list[Path], output: Path | None, *, as_csv: bool
 ) -> None:
-    import sys
-
-    from larbin_py.rooms import database, export, unsaved
-    from larbin_py.rooms.room_files import read_rooms
-    from larbin_py.text import printable
-
     settings = call.settings()
     file = settings.crawl_dir / database.FILE_NAME
     if "crawl_dir" not in settings.chosen and Path(database.FILE_NAME).is_file():

@@ -1,17 +1,22 @@
 """Commands that queue a crawl's URLs again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from larbin_py.cli.options import combined, connect, crawl_options, find_folders, say, set_option
 from larbin_py.errors import LarbinError, UsageError
-
-if TYPE_CHECKING:
-    from larbin_py.jobs.call import Call
-    from larbin_py.jobs.session import Session
-    from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.cli.running import running
+lazy from larbin_py.cli.summary import run_to_end
+lazy from larbin_py.conf import values
+lazy from larbin_py.jobs.call import Call
+lazy from larbin_py.jobs.session import Session
+lazy from larbin_py.jobs.stored import job_for, stored_call
+lazy from larbin_py.outcomes import outcome_named
+lazy from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.status.control_line import NotRunning
+lazy from larbin_py.text import count_of
 
 _selection_options = combined(
     crawl_options,
@@ -30,8 +35,6 @@ def retry(outcomes: tuple[str, ...], **options: Any) -> None:
 
     A crawl that had finished is then run to its end; any other goes on with them.
     """
-    from larbin_py.outcomes import outcome_named
-
     names = [outcome_named(word) for words in outcomes for word in words.split(",")]
     _requeue({"outcomes": names, "age": 0, "recheck": False}, **options)
 
@@ -42,10 +45,8 @@ def retry(outcomes: tuple[str, ...], **options: Any) -> None:
 @click.option("--missing", is_flag=True, help="Only pages whose stored copy is gone or damaged, in full.")
 def recrawl(older_than: str, missing: bool, **options: Any) -> None:
     """Check the crawl's pages for changes, fetching only those that changed."""
-    from larbin_py.conf.values import age
-
     try:
-        seconds = age(older_than)
+        seconds = values.age(older_than)
     except ValueError as error:
         raise UsageError(f"--older-than: {error}") from None
     _requeue({"outcomes": [], "age": seconds, "recheck": True, "missing": missing}, **options)
@@ -60,10 +61,6 @@ def _requeue(
     pattern: str,
     queue_only: bool,
 ) -> None:
-    from larbin_py.conf import values
-    from larbin_py.status.control_line import NotRunning
-    from larbin_py.text import count_of
-
     try:
         order |= {"hosts": list(map(values.domain, hosts)), "pattern": values.pattern(pattern)}
     except ValueError as error:
@@ -91,11 +88,6 @@ def _requeue_stored(
     *,
     queue_only: bool,
 ) -> int:
-    from larbin_py.cli.running import running
-    from larbin_py.cli.summary import run_to_end
-    from larbin_py.jobs.stored import job_for, stored_call
-    from larbin_py.text import count_of
-
     call, finished = stored_call(folder, conf, pieces)
     if call.job == "mirror" and order["recheck"]:
         raise UsageError("to bring a mirror up to date, repeat its `larbin mirror` command")

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 from typing import Any
+lazy from logging.handlers import RotatingFileHandler
 
 from larbin_py.errors import UsageError
 from larbin_py.text import printable, show_duration, show_rate, show_size, timestamp
@@ -30,8 +31,6 @@ class _Formatter(logging.Formatter):
 def start_logging(file: Path | None, rotate_at: int, *, daemon: bool, quiet: bool = False) -> None:
     handler: logging.Handler
     if file:
-        from logging.handlers import RotatingFileHandler
-
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             handler = RotatingFileHandler(

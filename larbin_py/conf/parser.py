@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+lazy from difflib import get_close_matches
 
 from larbin_py.conf.settings import KEYS, Settings
 from larbin_py.conf.tokens import Tokens
@@ -54,6 +55,4 @@ def quote(value: object) -> str:
 
 
 def _nearest(name: str) -> str:
-    from difflib import get_close_matches
-
     return KEYS[_ATTRIBUTES[get_close_matches(name.lower(), _ATTRIBUTES, 1, 0)[0]]].name

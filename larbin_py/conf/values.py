@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
+lazy from importlib.util import find_spec
 
 from larbin_py.conf.tokens import Tokens
 from larbin_py.conf.user_file import read_user_file
@@ -134,8 +135,6 @@ def archive(word: str) -> str:
         raise ValueError(
             "write s3://bucket/prefix or a folder; credentials and endpoints go in AWS_ variables"
         )
-    from importlib.util import find_spec
-
     if not find_spec("boto3"):
         raise ValueError("S3 needs boto3: pip install 'larbin-py[s3]'")
     return f"s3://{found[1]}{found[2] or ''}".rstrip("/")

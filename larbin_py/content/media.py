@@ -4,14 +4,13 @@ from functools import lru_cache
 
 from larbin_py.net.body import Body
 from larbin_py.net.reply import Reply
+lazy from larbin_py.web.html import HTML_TYPES, looks_like_html
 
 _TEXT_ENDINGS = ("/json", "+json", "/xml", "+xml", "javascript", "/x-ndjson", "/yaml", "/x-sh")
 _UNTOLD_TYPES = ("", "application/octet-stream", "binary/octet-stream")
 
 
 def is_html(media_type: str, start: bytes) -> bool:
-    from larbin_py.web.html import HTML_TYPES, looks_like_html  # slow to import
-
     return media_type in HTML_TYPES if media_type else looks_like_html(start)
 
 

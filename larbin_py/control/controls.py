@@ -24,6 +24,7 @@ from larbin_py.inputs.feeder import Report
 from larbin_py.inputs.seed import Batch
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.status.why import Records, story
+lazy from larbin_py.export.stored_text import stored_text
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +62,6 @@ class Controls:
         answer(story(text, self.records()))
 
     def stored_text(self, url: str) -> Generator[float, None, dict[str, Any]]:
-        from larbin_py.export.stored_text import stored_text
-
         if not self._g.rolled_back:
             self._g.store.pipeline.flush()  # The record may still be in a buffer.
         return stored_text(self.folder, self._g.store.scheduler.ledger, self._g.store.archiver, url)

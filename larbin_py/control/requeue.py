@@ -15,6 +15,7 @@ from larbin_py.outputs.warc_recovery import LOST_FILES
 from larbin_py.pipeline.changes import RECRAWLING
 from larbin_py.web.domains import in_domains
 from larbin_py.web.urls import host_of
+lazy from larbin_py.export.archive import Archive, Unreadable
 
 RECRAWLED = sorted({"success", "duplicate", "err30X", "forbiddenRobots", "hostBudget"} | RETRYABLE)
 _IDS_A_STEP = 1000
@@ -99,8 +100,6 @@ def fetch_lost_pages(g: Global) -> None:
 
 def _requeue_missing(g: Global, wanted: Callable[[Ended], bool], age: float) -> Counting:
     """Read each stored page, and queue those that cannot be read, to be fetched in full."""
-    from larbin_py.export.archive import Archive, Unreadable
-
     scheduler, ledger, before, count = g.store.scheduler, g.store.scheduler.ledger, _latest(g) - age, 0
     g.checkpoint()  # so that all that has ended is in its file
     with contextlib.closing(Archive(g.folder)) as archive:

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from larbin_py.engine.job import Job
 from larbin_py.engine.rules import Rules
@@ -21,9 +21,7 @@ from larbin_py.outputs.callbacks import load_callbacks
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.status.bottleneck import Bottleneck
 from larbin_py.status.history import History
-
-if TYPE_CHECKING:
-    from larbin_py.render.browser import Browser
+lazy from larbin_py.render.browser import Browser
 
 log = logging.getLogger(__name__)
 _MAX_UNFINISHED = 100  # pages waiting to be read or stored
@@ -53,9 +51,7 @@ class Global:
         self.feeder = Feeder()
         self.browser: Browser | None = None
         if job and settings.renders:
-            from larbin_py.render import browser
-
-            self.browser = browser.Browser(poller, settings)
+            self.browser = Browser(poller, settings)
         self.store = self.open_store(db)
         self.history = History(self.store.notes.get("history"))
         self.bottleneck = Bottleneck()

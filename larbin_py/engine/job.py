@@ -44,6 +44,7 @@ from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal
 from larbin_py.web.urls import host_of
+lazy from larbin_py.readers.steering import Steering
 
 
 class Parts(NamedTuple):
@@ -117,8 +118,6 @@ class Job:
         notes_shells = parts.settings.job == "crawl" and not parts.settings.renders
         finders: list[Reader] = [SitemapReader(), RequisiteReader(), PageReader(notes_shells=notes_shells)]
         if follow := next((each.follow for each in callbacks if each.follow), None):
-            from larbin_py.readers.steering import Steering
-
             finders = [Steering(finders, follow)]
         readers: list[Reader] = [changes, *finders]
         if parts.settings.specific_search:

@@ -8,7 +8,6 @@ import contextlib
 import sqlite3
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from larbin_py.chores import Chores
 from larbin_py.engine.job import Job, Parts
@@ -29,10 +28,8 @@ from larbin_py.pipeline.pipeline import Pipeline
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.state.journal import Journal
-
-if TYPE_CHECKING:
-    from larbin_py.render.browser import Browser
-    from larbin_py.render.renderer import Renderer
+lazy from larbin_py.render.browser import Browser
+lazy from larbin_py.render.renderer import Renderer
 
 
 class Store:
@@ -83,10 +80,8 @@ class Store:
         )
         self.renderer: Renderer | None = None
         if browser:
-            from larbin_py.render import renderer
-
             warc = next((output for output in chain.outputs if isinstance(output, WarcOutput)), None)
-            self.renderer = self.pipeline.rendering = renderer.Renderer(
+            self.renderer = self.pipeline.rendering = Renderer(
                 browser, self.pipeline, fetcher, scheduler, warc
             )
         self.next_age_check = 0.0

@@ -18,6 +18,7 @@ from larbin_py.outputs.archiving.archiver import Archiver
 from larbin_py.outputs.archiving.receipts import Receipts
 from larbin_py.outputs.warc_members import DamagedMember, members_in
 from larbin_py.state.folder import CrawlFolder
+lazy from larbin_py.state.placing import placed_at
 
 _PIECE_SIZE = 1024 * 1024
 _HEAD_PIECE_SIZE = 4096
@@ -178,8 +179,6 @@ class Archive:
     def _places(self, file: str) -> Iterator[Path]:
         """The usual place, then each name in the order that a file has them, so no rename is missed."""
         yield (path := self.path / file)
-        from larbin_py.state.placing import placed_at
-
         if file.startswith("warc/"):
             yield Path(f"{path}.open")
         for (source,) in self._db.execute(_OWED, (file,)).fetchall() if self._db else ():

@@ -4,20 +4,19 @@ import contextlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from larbin_py.content.media import is_html, is_pdf, is_text, media_type_of
 from larbin_py.export.rows import Row
 from larbin_py.frontier.captures import Capture
-
-# The HTTP and HTML parsers take longer to import than a small export takes, so only who needs them does.
-if TYPE_CHECKING:
-    from larbin_py.content.extract import Extract
-    from larbin_py.content.metadata import Metadata
-    from larbin_py.content.parsed import Parsed
-    from larbin_py.export.content import Content
-    from larbin_py.export.narrowing import Narrowing
-    from larbin_py.net.reply import Reply
+lazy from larbin_py.content.extract import Extract
+lazy from larbin_py.content.metadata import Metadata, metadata_of
+lazy from larbin_py.content.parsed import Parsed
+lazy from larbin_py.content.pdf import UnreadablePdf, pdf_text
+lazy from larbin_py.export.content import Content
+lazy from larbin_py.export.narrowing import Narrowing
+lazy from larbin_py.net.reply import Reply
+lazy from larbin_py.web.html import decode_text
 
 _SNIFFED_SIZE = 1024
 _INCOMPLETE = ("truncated", "renderTimeout", "renderFailed")
@@ -44,8 +43,6 @@ class Page:
 
     @cached_property
     def _read(self) -> _Read:
-        from larbin_py.content.parsed import Parsed
-
         media_type = self.media_type
         content = self._content(self._limit if is_text(media_type) else _SNIFFED_SIZE)
         body = b"".join(content)
@@ -57,8 +54,6 @@ class Page:
         return _Read(content.reply, body, parsed)
 
     def _content(self, limit: int, spool: Path | None = None) -> Content:
-        from larbin_py.export.content import Content
-
         return Content(self.capture, self._row.source.archive.stored(self.capture), limit, spool)
 
     def _note_end(self, content: Content) -> None:
@@ -82,8 +77,6 @@ class Page:
 
     @cached_property
     def metadata(self) -> Metadata:
-        from larbin_py.content.metadata import metadata_of
-
         return metadata_of(self.parsed.document() if self.parsed else None, self._read.reply, self.url)
 
     @cached_property
@@ -111,15 +104,11 @@ class Page:
         return self._extract.markdown() if self.parsed and form == "markdown" else self.text
 
     def _source(self) -> str | None:
-        from larbin_py.web.html import decode_text
-
         if (body := self._read.text) is None:
             return None
         return self.parsed.source() if self.parsed else decode_text(body, self.capture.content_type)
 
     def _pdf_text(self) -> str | None:
-        from larbin_py.content.pdf import UnreadablePdf, pdf_text
-
         body = b"".join(content := self._content(self._limit))
         self._note_end(content)
         try:

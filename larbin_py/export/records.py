@@ -3,15 +3,13 @@
 import re
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from larbin_py.errors import UsageError
 from larbin_py.export.page import Page
 from larbin_py.export.rows import Row
 from larbin_py.text import printable
-
-if TYPE_CHECKING:
-    from larbin_py.export.narrowing import Counted
+lazy from larbin_py.export.narrowing import Counted
 
 # The user may know better where a site keeps these.
 _REPLACEABLE = ("title", "language", "canonical", "description", "author", "published")
@@ -38,15 +36,13 @@ class Fields:
     def __init__(self, options: Sequence[str]) -> None:
         self.selectors: dict[str, Counted] = {}
         for option in options:
-            from larbin_py.export import narrowing
-
             if not (found := _FIELD.fullmatch(option)):
                 raise UsageError(
                     f"--field {printable(option[:200])}: write NAME=SELECTOR, as in price=.price"
                 )
             if (name := found[1]) in self.selectors:
                 raise UsageError(f"--field {name} is given twice")
-            self.selectors[name] = narrowing.Counted(f"--field {name}=", found[2])
+            self.selectors[name] = Counted(f"--field {name}=", found[2])
 
     def check_free_of(self, columns: Sequence[str]) -> None:
         for name in self.selectors:

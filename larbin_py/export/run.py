@@ -4,7 +4,8 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+lazy from tempfile import TemporaryDirectory
 
 from larbin_py import runtime
 from larbin_py.errors import LarbinError, UsageError
@@ -16,9 +17,13 @@ from larbin_py.export.selection import Filter, latest_rows, row_for, scratch_dat
 from larbin_py.state.database import reading
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.text import count_of
-
-if TYPE_CHECKING:
-    from larbin_py.export.narrowing import Narrowing
+lazy from larbin_py.export.narrowing import Narrowing
+lazy from larbin_py.export.near_duplicates import SCHEMA, NearDuplicates
+lazy from larbin_py.export.site import copy
+lazy from larbin_py.export.site_samples import teach
+lazy from larbin_py.export.tree import Tree
+lazy from larbin_py.export.wacz import open_package
+lazy from larbin_py.web.urls import without_login
 
 _ROWS_OF = {"csv": rows.ENDED_OR_REFUSED, "links": rows.STORED_OR_REDIRECTED, "wacz": rows.STORED_OR_ENDED}
 _CAUSES_NAMED = 20
@@ -81,13 +86,9 @@ def export(order: Order) -> Report:
         to_write = wanted()
         format = _open_format(order, sources, stack)
         if order.narrowing and order.narrowing.boilerplate:
-            from larbin_py.export.site_samples import teach
-
             teach(order.narrowing.boilerplate, sources, wanted(), order.max_size)
         copies = None
         if order.distinct:
-            from larbin_py.export.near_duplicates import SCHEMA, NearDuplicates
-
             runtime.started()
             copies = NearDuplicates(stack.enter_context(scratch_database(SCHEMA)), wanted(), order.max_size)
         for row in to_write:
@@ -117,8 +118,6 @@ def _all(order: Order, sources: list[rows.Source]) -> Iterator[rows.Row]:
 
 
 def _by_url(order: Order, sources: list[rows.Source], report: Report) -> Iterable[rows.Row]:
-    from larbin_py.web.urls import without_login
-
     found = {url: row_for(sources, url, stored=order.format != "csv") for url in order.urls}
     if order.filter.since is not None:
         found = {url: row or row_for(sources, url, stored=False) for url, row in found.items()}
@@ -128,17 +127,11 @@ def _by_url(order: Order, sources: list[rows.Source], report: Report) -> Iterabl
 
 def _open_format(order: Order, sources: list[rows.Source], stack: contextlib.ExitStack) -> formats.Format:
     if order.format == "files":
-        from larbin_py.export.tree import Tree
-
         return Tree(root := _empty_folder(order.output), _spool(stack, root))
     if order.format == "site":
-        from larbin_py.export.site import copy
-
         db = stack.enter_context(scratch_database(copy.SCHEMA))
         return copy.SiteCopy(root := _empty_folder(order.output), _spool(stack, root), db, sources)
     if order.format == "wacz":
-        from larbin_py.export.wacz import open_package
-
         assert order.output
         return stack.enter_context(open_package(order.output, sources))
     fields, since = order.fields, order.filter.since
@@ -173,6 +166,4 @@ def _empty_folder(output: Path | None) -> Path:
 
 
 def _spool(stack: contextlib.ExitStack, within: Path | None) -> Path:
-    from tempfile import TemporaryDirectory
-
     return Path(stack.enter_context(TemporaryDirectory(prefix=".larbin-export-", dir=within)))

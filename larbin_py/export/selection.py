@@ -9,6 +9,8 @@ from larbin_py.content.media import media_type_of
 from larbin_py.export.rows import Row, Source
 from larbin_py.outcomes import TRAPS, outcome_named
 from larbin_py.web.domains import in_domains
+lazy from larbin_py.export.lookup import content_of, entry_of
+lazy from larbin_py.web.urls import fold_escapes, host_of
 
 
 class Filter:
@@ -48,8 +50,6 @@ class Filter:
         return media_type_of(row.capture.content_type).startswith(self._types)
 
     def _on_hosts(self, url: str) -> bool:
-        from larbin_py.web.urls import host_of
-
         return in_domains(host_of(url), self._hosts)
 
 
@@ -64,8 +64,6 @@ def latest_rows(sources: Sequence[Source], rows_of: Callable[[Source], Iterator[
     if len(sources) == 1:
         yield from rows_of(sources[0])
         return
-    from larbin_py.web.urls import fold_escapes
-
     with scratch_database("CREATE TABLE latest (url TEXT PRIMARY KEY, time, source) WITHOUT ROWID") as db:
         for number, source in enumerate(sources):
             db.executemany(
@@ -84,8 +82,6 @@ def latest_rows(sources: Sequence[Source], rows_of: Callable[[Source], Iterator[
 
 
 def row_for(sources: Sequence[Source], url: str, *, stored: bool) -> Row | None:
-    from larbin_py.export.lookup import content_of, entry_of
-
     found = [
         row
         for source in sources

@@ -12,6 +12,10 @@ from collections.abc import Iterator
 from html.parser import HTMLParser
 from typing import Any, BinaryIO
 
+lazy from pyarrow import types
+lazy from pyarrow.parquet import ParquetFile
+lazy from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
 from larbin_py.inputs.fields import has_scheme
 from larbin_py.inputs.rows import MAX_COLUMNS, cell_of, flattened, without_trailing_commas
 
@@ -22,8 +26,6 @@ _JSON_SPACE = re.compile(r"(?:[\s,]|```\w*|// .*)*+")  # with Markdown's fences,
 
 
 def _workbook(file: BinaryIO) -> Output:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
     book = CalamineWorkbook.from_filelike(file)
     for sheet in book.sheets_metadata:
         if sheet.visible != SheetVisibleEnum.Visible:
@@ -34,9 +36,6 @@ def _workbook(file: BinaryIO) -> Output:
 
 
 def _parquet(file: BinaryIO) -> Output:
-    from pyarrow import types
-    from pyarrow.parquet import ParquetFile
-
     table = ParquetFile(file)
     kinds = (types.is_string, types.is_large_string, types.is_dictionary, types.is_integer, types.is_floating)
     # Data sets keep whole images and vectors beside their URLs.

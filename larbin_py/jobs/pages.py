@@ -3,6 +3,8 @@
 import threading
 from collections.abc import AsyncGenerator, Generator
 from typing import Any
+lazy import asyncio
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from larbin_py.outputs.page import Page
 
@@ -34,9 +36,6 @@ class Pages(Generator[Page]):
 
 async def _in_a_thread(turns: Turns) -> AsyncGenerator[Page]:
     """The whole engine runs in one thread of its own, so the caller's event loop never waits for it."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
     left, thread = threading.Event(), ThreadPoolExecutor(1, "larbin")
 
     def next_page() -> Page | None:

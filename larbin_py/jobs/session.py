@@ -31,6 +31,8 @@ from larbin_py.status import control_line
 from larbin_py.status.control_socket import ControlClient
 from larbin_py.text import count_of
 from larbin_py.web.urls import port_of
+lazy from larbin_py.control.cluster import ClusterControls
+lazy from larbin_py.status.server import StatusServer
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 1.5  # for requests that are under way when the crawl is stopped
@@ -75,8 +77,6 @@ def _controls(g: Global, read_settings: Callable[[], Settings]) -> Controls:
         raise UsageError(
             f"only `larbin run` can join a cluster; `larbin {g.name}` cannot use the cluster key"
         )
-    from larbin_py.control.cluster import ClusterControls
-
     controls = ClusterControls(g, read_settings)
     g.on_open.append(controls.connect)
     return controls
@@ -166,8 +166,6 @@ def _listen(session: Session, undo: contextlib.ExitStack) -> None:
             Listener(g.poller, sock, partial(FeedClient, g.poller, g.feeder, tagged=settings.url_tags)).close
         )
     if settings.http_port:
-        from larbin_py.status.server import StatusServer
-
         server = StatusServer(g.poller, session.controls, _page_socket(settings))
         undo.callback(server.close)
         session.page_url, session.page_url_with_token = server.url, server.url_with_token

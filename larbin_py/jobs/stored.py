@@ -21,20 +21,17 @@ from larbin_py.state.database import Notes, reading
 from larbin_py.state.folder import MIRROR_STATE, CrawlFolder
 from larbin_py.status import hosts
 from larbin_py.status.why import Records, Story, story
+lazy from larbin_py.jobs.crawl import CrawlJob
+lazy from larbin_py.jobs.fetch import FetchJob
+lazy from larbin_py.jobs.mirror.job import MirrorJob
 
 
 def job_for(call: Call) -> Job:
     if call.job == "crawl":
-        from larbin_py.jobs.crawl import CrawlJob
-
         return CrawlJob(call.arguments)
     if call.job == "fetch":
-        from larbin_py.jobs.fetch import FetchJob
-
         return FetchJob.from_call(call)
     if call.job == "mirror":
-        from larbin_py.jobs.mirror.job import MirrorJob
-
         return MirrorJob(call)
     return Job()
 

@@ -4,8 +4,10 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import cast
+lazy from compression import zstd
 
 from isal import igzip_lib, isal_zlib
+lazy import brotli
 
 ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 PIECE_SIZE = 256 * 1024
@@ -117,8 +119,6 @@ def _inflate(inflater: isal_zlib.Decompress, first: bytes, pieces: Iterator[byte
 
 
 def _brotli(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    import brotli
-
     def unpack(first: bytes) -> Iterator[bytes]:
         unpacker = brotli.Decompressor()
         try:
@@ -154,8 +154,6 @@ def _or_as_is(decoded: Iterator[bytes], first: bytes, rest: Iterator[bytes]) -> 
 
 
 def _zstd(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    from compression import zstd
-
     data = _start(pieces)
     _refuse_cut_magic(data, _ZSTD_MAGIC)
     if not _ZSTD_FRAME.match(data):

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+lazy import pycares
+
 from larbin_py.net.poller import READ, WRITE, Poller, Timer
 
 MIN_TTL, MAX_TTL = 2, 6 * 3600
@@ -108,9 +110,7 @@ def _answer_from(result: Any) -> Answer:
 
 class _Channel:
     def __init__(self, poller: Poller, servers: Sequence[str], source: str) -> None:
-        import pycares  # slow to import, and a job on IP addresses needs none of it
-
-        self._pycares, self._poller = pycares, poller
+        self._poller = poller
         self._sockets: set[int] = set()
         self._timer: Timer | None = None
         self._pending = 0
@@ -142,7 +142,7 @@ class _Channel:
         self._pending -= 1
         if self.closed:
             return
-        errors = self._pycares.errno
+        errors = pycares.errno
         if code is None and result.nodes:
             done(_answer_from(result))
         elif code not in (None, errors.ARES_ENOTFOUND, errors.ARES_ENODATA, errors.ARES_EBADNAME):

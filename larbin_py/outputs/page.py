@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from larbin_py.frontier.captures import RENDERED_TYPE
 from larbin_py.outcomes import Outcome
 from larbin_py.outputs.result import Result
-
-if TYPE_CHECKING:
-    from larbin_py.content.parsed import Parsed
+lazy from larbin_py.content.media import is_html, is_pdf, is_text, media_type_of
+lazy from larbin_py.content.parsed import Parsed
+lazy from larbin_py.content.pdf import pdf_text
+lazy from larbin_py.content.selectors import selector_for
+lazy from larbin_py.web.html import decode_text
 
 
 @dataclass
@@ -47,8 +49,6 @@ class Page:
     @property
     def text(self) -> str:
         """The body, decoded as a browser would."""
-        from larbin_py.web.html import decode_text
-
         return decode_text(self.body, self._content_type)
 
     @cached_property
@@ -71,8 +71,6 @@ class Page:
 
     def select(self, selector: str) -> list[str]:
         """The text of each match of CSS, which may end in ::text or ::attr(name), or of XPath."""
-        from larbin_py.content.selectors import selector_for
-
         checked = selector_for(selector)
         return checked.strings(self._html.document()) if self._html else []
 
@@ -82,17 +80,11 @@ class Page:
 
     @cached_property
     def _html(self) -> Parsed | None:
-        from larbin_py.content.media import is_html, media_type_of
-        from larbin_py.content.parsed import Parsed
-
         if not is_html(media_type_of(self._content_type), self.body):
             return None
         return Parsed(self.body, self._content_type, self.final_url)
 
     def _plain_text(self) -> str | None:
-        from larbin_py.content.media import is_pdf, is_text, media_type_of
-        from larbin_py.content.pdf import pdf_text
-
         if is_pdf(media_type := media_type_of(self._content_type), self.body):
             return pdf_text(self.body)
         return self.text if self.body and is_text(media_type, self.body) else None

@@ -18,6 +18,10 @@ from larbin_py.readers.reader import Document, Findings
 from larbin_py.state.database import Notes
 from larbin_py.state.folder import CrawlFolder
 from larbin_py.web.dates import http_date
+lazy from larbin_py.content.shells import page_text
+lazy from larbin_py.content.volatile import Copy, differ_only_in_noise
+lazy from larbin_py.export.archive import Archive, Unreadable
+lazy from larbin_py.export.content import Content
 
 RECRAWLING = "recrawling"  # the note that is set from a job's first recrawl on
 _GONE_STATUSES = (301, 308, 404, 410)  # A redirect counts only if the page is not fetched by way of it.
@@ -65,10 +69,6 @@ class Changes(Output):
         return self._captures.get(entry.id) if entry.again or self._follows_other_jobs else None
 
     def _says_the_same(self, before: Capture, document: Document) -> Generator[Gate | None, None, bool]:
-        from larbin_py.content.volatile import Copy, differ_only_in_noise
-        from larbin_py.export.archive import Archive, Unreadable
-        from larbin_py.export.content import Content
-
         reply, rendered = document.reply, document.rendered
         if _is_the_same(before, document):
             return True
@@ -151,8 +151,6 @@ def _is_the_same(before: Capture, document: Document) -> bool:
 
 def _shown(markup: bytes) -> bytes:
     """Scripts make up ids and classes, and leave traces of earlier pages, so only text and links count."""
-    from larbin_py.content.shells import page_text
-
     return b"\n".join([page_text(markup, _MAX_COMPARED), *_TARGET.findall(markup)])
 
 

@@ -14,6 +14,7 @@ from larbin_py.web.references import References, refresh_target
 from larbin_py.web.robots import forbids_following, product_token
 from larbin_py.web.scanner import find_links
 from larbin_py.web.urls import host_of, resolve
+lazy from larbin_py.content import shells
 
 NOFOLLOW = "it says nofollow"
 _MAX_FRAME_DEPTH = 3
@@ -74,8 +75,6 @@ class PageReader:
 
 
 def _is_shell(document: Document, links: int) -> bool:
-    from larbin_py.content import shells  # The daemon need not compile its patterns.
-
     # To spare ordinary pages the cost, a shell with a large menu is noticed only where the crawl starts.
     is_suspect = links <= shells.FEW_LINKS or not document.entry.via
     may_be = is_suspect and document.entry.kind == PAGE and document.outcome == "success"

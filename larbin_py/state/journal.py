@@ -13,6 +13,7 @@ import sys
 import zlib
 from pathlib import Path
 from typing import NamedTuple
+lazy import ctypes
 
 from larbin_py.state.appending import append, end_of
 from larbin_py.state.folder import CrawlFolder, overwrite, sync
@@ -158,8 +159,6 @@ def _sync_file_system(folder: Path) -> None:
     if sys.platform != "linux":
         os.sync()
         return
-    import ctypes
-
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):

@@ -15,6 +15,7 @@ from larbin_py.status.history import SERIES
 from larbin_py.status.serving import BODY, Refusal, Response
 from larbin_py.status.why import follow
 from larbin_py.text import printable
+lazy from larbin_py.status.metrics import CONTENT_TYPE, exposition
 
 Query = dict[str, str]
 Steps = Generator[float | None, Any, object]  # as in serving.Handling
@@ -30,8 +31,6 @@ def _text(query: Query, name: str) -> str:
 
 
 def _metrics(console: Console, _query: Query) -> Response:
-    from larbin_py.status.metrics import CONTENT_TYPE, exposition
-
     return Response(exposition(console.figures()), CONTENT_TYPE)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterator
 from urllib.parse import parse_qsl, quote, unquote_plus, urlencode
+lazy from xml.etree import ElementTree
 
 from larbin_py.web import html
 from larbin_py.web.listings import TOO_LARGE, Listing, top_of
@@ -19,8 +20,6 @@ def is_bucket(start: bytes) -> bool:
 
 def read_bucket(pieces: Iterator[bytes], url: str) -> Generator[None, None, Listing]:
     """One page of S3's ListObjects or ListObjectsV2. Paths start at the last slash of the URL's prefix."""
-    from xml.etree import ElementTree
-
     bucket, query = top_of(url), dict(parse_qsl(url.partition("?")[2]))
     parser, size = ElementTree.XMLParser(), 0
     try:

@@ -3,6 +3,7 @@
 import re
 from datetime import UTC
 from functools import lru_cache
+lazy from email.utils import parsedate_to_datetime
 
 _MAX_WAIT = 1e9
 
@@ -12,8 +13,6 @@ def http_date(text: str) -> float | None:
     """None for anything but a real moment in the years up to 9999."""
     if not text:
         return None
-    from email.utils import parsedate_to_datetime  # slow to import
-
     try:
         moment = parsedate_to_datetime(text[:100])
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).timestamp()

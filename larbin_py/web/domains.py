@@ -2,12 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+
+lazy from publicsuffixlist import PublicSuffixList
 
 from larbin_py.net.resolver import is_address
-
-if TYPE_CHECKING:
-    from publicsuffixlist import PublicSuffixList
 
 
 def domains_of(host: str) -> Iterator[str]:
@@ -28,6 +26,4 @@ def registrable_domain(host: str) -> str:
 
 @cache
 def _public_suffixes() -> PublicSuffixList:
-    from publicsuffixlist import PublicSuffixList  # slow to load, and many jobs never need it
-
     return PublicSuffixList()

@@ -5,6 +5,8 @@ import sys
 import zlib
 from collections.abc import Iterator
 
+lazy import chardet
+
 from larbin_py.web.urls import MAX_URL_LENGTH
 
 SLICE = 64 * 1024
@@ -23,8 +25,6 @@ class StreamError(ValueError):
 
 def encoding_of(sample: bytes, may_guess: bool) -> str:
     """The codec for a document that starts so: by its BOM or XML declaration, or else by its letters."""
-    import chardet
-
     # One stray byte makes chardet rule out UTF-8, which would garble every other line.
     text = sample.decode(errors="replace")
     if 0 < 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")) and "\0" not in text:

@@ -5,16 +5,14 @@ import logging
 import os
 from collections.abc import Generator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from larbin_py.chores import Gate
 from larbin_py.net.body import Body
 from larbin_py.net.poller import Poller
 from larbin_py.outputs.archiving.receipts import ArchiveError, Receipt, Receipts
 from larbin_py.state.folder import CrawlFolder, index_name
-
-if TYPE_CHECKING:
-    from larbin_py.outputs.archiving.worker_line import Answer, WorkerLine
+lazy from larbin_py.outputs.archiving.worker_line import Answer, WorkerLine
 
 log = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0
@@ -37,8 +35,6 @@ class Archiver:
 
     @cached_property
     def _worker(self) -> WorkerLine:
-        from larbin_py.outputs.archiving.worker_line import WorkerLine
-
         return WorkerLine(self._poller)
 
     def aim_at(self, archive: str) -> None:
