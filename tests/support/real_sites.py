@@ -215,7 +215,7 @@ def _build_vite(folder):
             import './{topic}.css'
             export default {{render: () => h('div', {{class: '{topic}'}}, [h('p', prose('{topic}')), h('img', {{src: picture, width: 300}})])}}"""
     _write(folder, files)
-    _run("npm", "install", "vite@6", "vue@3", "vue-router@4", cwd=folder)
+    _run("npm", "install", "vite@8", "vue@3", "vue-router@5", cwd=folder)
     _run("npx", "vite", "build", "--assetsInlineLimit=0", cwd=folder)
 
 

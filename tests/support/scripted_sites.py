@@ -18,8 +18,8 @@ ARTICLES = 40
 FRAMEWORKS = ("react", "react-hash", "vue", "vue-hash", "docsify", "docsify-hash")
 OTHERS = ("lit", "svelte", "angularjs", "swagger-ui", "redoc")
 _PACKAGES = (
-    "vite@6 react@19 react-dom@19 react-router@7 vue@3 vue-router@4 @vitejs/plugin-vue@5 docsify@4 lit@3 svelte@5 "
-    "@sveltejs/vite-plugin-svelte@5 angular@1 angular-route@1 swagger-ui-dist@5 redoc@2 @fontsource/lato@5"
+    "vite@8 react@19 react-dom@19 react-router@8 vue@3 vue-router@5 @vitejs/plugin-vue@6 docsify@5 lit@3 svelte@5 "
+    "@sveltejs/vite-plugin-svelte@7 angular@1 angular-route@1 swagger-ui-dist@5 redoc@2 @fontsource/lato@5"
 )
 _WORDS = ["harbour", "tide", "beacon", "knot", "anchor", "sail", "keel", "chart", "buoy", "shoal", "reef"]
 _HEAD = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Coast</title>'
@@ -164,7 +164,7 @@ def _build_scripted(cache):
         if framework == "docsify":
             files, parts = (
                 _docsify(articles, index, mode),
-                "docsify/lib/docsify.min.js docsify/lib/themes/pure.css",
+                "docsify/dist/docsify.min.js docsify/dist/themes/core.css",
             )
         elif framework == "plain":
             files, parts = _plain(articles, index), ""
@@ -198,7 +198,7 @@ def _docsify(articles, index, mode):
         "alias": {"/.*/_sidebar.md": "/_sidebar.md"},
     }
     files = {
-        "index.html": f'{_HEAD}<link rel="stylesheet" href="/pure.css"><div id="app"></div>'
+        "index.html": f'{_HEAD}<link rel="stylesheet" href="/core.css"><div id="app"></div>'
         f'<script>$docsify = {json.dumps(options)}</script><script src="/docsify.min.js"></script>',
         "README.md": f"# Coast\n\n{listed(index)}",
         "_sidebar.md": f"- [Coast](/)\n{listed(index[:3])}",
