@@ -1,5 +1,8 @@
 """A row's content, in each form that can be exported. Nothing is read or parsed until it is asked for."""
 
+# A NamedTuple would otherwise read its annotations at once, and so load what is imported lazily.
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property

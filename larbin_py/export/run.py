@@ -1,5 +1,8 @@
 """One export, from the folders to the format."""
 
+# A NamedTuple would otherwise read its annotations at once, and so load what is imported lazily.
+from __future__ import annotations
+
 import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

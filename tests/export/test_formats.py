@@ -8,6 +8,7 @@ import os
 import pty
 import random
 import subprocess
+import sys
 
 import brotli
 import pytest
@@ -292,3 +293,12 @@ def test_a_closed_pipe_ends_it_quietly(store, larbin):
 def test_a_full_disk_is_an_error(store, larbin):
     store({"/": page()})
     assert "No space left" in larbin("export", "-o", "/dev/full", expect=1).stderr
+
+
+def test_a_table_of_outcomes_loads_no_parser(store, larbin):
+    store({"/": page()})
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import larbin_py.__main__"
+    larbin.command = [sys.executable, "-c", script]
+    modules = set(larbin("export", "-f", "csv").stdout.split())
+    assert "sqlite3" in modules
+    assert not {"h11", "turbohtml"} & modules
